@@ -1,0 +1,1 @@
+"""From a stored call to its transcript and metrics."""

@@ -1,0 +1,1 @@
+"""Samples: files, levels, noise and speech edges."""

@@ -1,0 +1,29 @@
+"""Mono float samples, and their conversions."""
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+Samples = NDArray[np.float32]
+"""Mono audio, with full scale at 1.0."""
+
+MODEL_RATE = 16_000
+"""The sample rate of Whisper, the voice detectors and all analysis."""
+
+
+def silence(length: int) -> Samples:
+    return np.zeros(length, np.float32)
+
+
+def from_pcm(pcm: bytes | memoryview) -> Samples:
+    return np.frombuffer(pcm, "<i2").astype(np.float32) / np.float32(32768)
+
+
+def to_pcm(samples: Samples) -> bytes:
+    return np.rint(samples * 32768).clip(-32768, 32767).astype("<i2").tobytes()
+
+
+def resample(samples: Samples, rate: int, new_rate: int) -> Samples:
+    """Convert a whole clip. Nothing moves in time, which is not true of a streaming resampler."""
+    converted: Samples = samples if rate == new_rate else soxr.resample(samples, rate, new_rate)
+    return converted

@@ -1,0 +1,1 @@
+"""The bundled refund-support agent."""

@@ -1,0 +1,1 @@
+"""The caller's Pipecat pipeline. It converses and records, and measures nothing."""

@@ -1,0 +1,1 @@
+"""Language, speech and voice-activity models behind small protocols."""

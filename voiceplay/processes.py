@@ -1,0 +1,49 @@
+"""Child processes that never outlive voiceplay."""
+
+import asyncio
+import os
+import sys
+import threading
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import IO
+
+EXIT_TIMEOUT_S = 5
+
+
+@asynccontextmanager
+async def child(
+    module: str, *args: str, env: Mapping[str, str] | None = None, stderr: IO[bytes] | None = None
+) -> AsyncIterator[asyncio.subprocess.Process]:
+    """Run a module that exits when its stdin closes, which also happens if this process is killed."""
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", module, *args),  # -P: the user's folder must not shadow a module
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=stderr,
+        env=env,
+        process_group=0 if os.name == "posix" else None,  # Ctrl-C is for voiceplay to handle
+    )
+    try:
+        yield process
+    finally:
+        assert process.stdin
+        process.stdin.close()
+        try:
+            async with asyncio.timeout(EXIT_TIMEOUT_S):
+                await process.communicate()
+        except TimeoutError:
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.wait()
+
+
+def when_parent_leaves(action: Callable[[], object]) -> None:
+    """For a module run by `child`: call `action` from a thread once stdin closes."""
+
+    def watch() -> None:
+        while os.read(sys.stdin.fileno(), 1024):
+            pass
+        action()
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,1 @@
+"""Placing calls and scoring stored ones."""

@@ -1,0 +1,1 @@
+"""What users write: scenarios, personas, pipelines and settings."""
