@@ -1,14 +1,36 @@
 """The simulated caller: what to say next, given what has been said."""
 
+import re
+import zlib
 from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 
+from voiceplay.caller import cues, facts
 from voiceplay.caller.brief import Brief, Turn
+from voiceplay.caller.clauses import clauses, ends_sentence
+from voiceplay.caller.prompt import last_heard, prefix, prompt
+from voiceplay.caller.spoken import speakable, written
+from voiceplay.errors import ModelError
 from voiceplay.models.protocols import LanguageModel
+
+TEMPERATURE = 0.5
+ATTEMPTS = 3
+MAX_SENTENCES = 2
+MAX_WORDS = 40
+NOT_KNOWN = "Sorry, I don't have that information."
+
+_INVENTED = "Leave out names, dates and numbers."
+_OUT_OF_ROLE = "You are the customer, not the agent. Say what you want."
+_LEFT_EARLY = "Answer the question. Do not say goodbye yet."
+_EMPTY = "Say it aloud."
 
 
 @dataclass(frozen=True)
 class Clause:
+    """With `last_turn`, the caller waits for the agent's reply to this turn and then hangs up."""
+
     text: str
     last_turn: bool = False
 
@@ -16,15 +38,151 @@ class Clause:
 class SimUser:
     def __init__(self, brief: Brief, llm: LanguageModel, seed: int) -> None:
         self._brief, self._llm, self._seed = brief, llm, seed
+        self._identifiers = facts.own_identifiers(brief)
 
     async def prepare(self, history: Sequence[Turn]) -> None:
         """Do ahead what can be done for the reply to the agent's next turn."""
+        await self._llm.prepare(prefix(self._brief, history))
 
-    def reply(self, history: Sequence[Turn]) -> AsyncGenerator[Clause]:
-        """The caller's next turn, a clause at a time."""
-        raise NotImplementedError
+    async def reply(self, history: Sequence[Turn]) -> AsyncGenerator[Clause]:
+        """The caller's next turn, a clause at a time. Nothing is remembered, so a draft can be dropped."""
+        history = tuple(history)
+        draft = _Draft(self._brief, history)
+        for attempt in range(ATTEMPTS):
+            seed = zlib.crc32(f"{self._seed} {len(history)} {attempt}".encode()) >> 1
+            messages = prompt(self._brief, history, draft.fault)
+            draft.fault = ""
+            async with (
+                aclosing(self._llm.stream(messages, seed=seed, temperature=TEMPERATURE)) as pieces,
+                aclosing(clauses(pieces)) as candidates,
+            ):
+                async for text in candidates:
+                    if not draft.accept(text):
+                        break
+                    yield Clause(speakable(text, self._identifiers))
+                    if draft.is_full:
+                        break
+            if draft.said or (draft.fault == _INVENTED and draft.is_asked_for_detail):
+                break
+            draft.fault = draft.fault or _EMPTY
+        for text in draft.repairs():
+            yield Clause(speakable(text, self._identifiers))
+        if draft.ends_call:
+            yield Clause("", last_turn=True)
+
+
+class _Draft:
+    """One turn as it is written: what may be released, and what must be added."""
+
+    def __init__(self, brief: Brief, history: Sequence[Turn]) -> None:
+        self._brief = brief
+        self._knowledge = facts.Knowledge(brief, history)
+        self._heard = last_heard(history) or ""
+        has_spoken = any(turn.speaker == "caller" for turn in history)
+        self._may_leave = has_spoken and last_heard(history) != "" and not cues.requests(self._heard)
+        self._sentences = 0
+        self.is_asked_for_detail = bool(cues.details_asked(self._heard))
+        self.said = ""
+        self.fault = ""
+
+    def accept(self, clause: str) -> bool:
+        text = f"{self.said} {clause}".strip()
+        if cues.talks_like_agent(text) or _echoes(clause, self._heard):
+            self.fault = _OUT_OF_ROLE
+        elif self._knowledge.invention(text):
+            self.fault = _INVENTED
+        elif cues.says_farewell(clause) and not self._may_leave:
+            self.fault = _LEFT_EARLY
+        else:
+            self.said = text
+            self._sentences += ends_sentence(clause) and len(clause.split()) > 2  # "Yes." is free
+            return True
+        return False
+
+    @property
+    def is_full(self) -> bool:
+        return self._sentences >= MAX_SENTENCES or len(self.said.split()) >= MAX_WORDS
+
+    def repairs(self) -> list[str]:
+        """Facts that were asked for and not given, and an admission in place of an invention."""
+        if not self.said and self.fault == _EMPTY:
+            raise ModelError(
+                f"The caller's model gave an empty reply {ATTEMPTS} times.", "Try another model or seed."
+            )
+        answers, lacking = facts.asked_for(self._brief, self._heard)
+        owed = {label: value for label, value in answers.items() if not facts.mentions(self.said, value)}
+        # A persona may be meant to withhold a fact, so one is added only where the model tried to give it.
+        added = [
+            f"My {label} is {value}." for label, value in owed.items() if self.fault or not self._refuses
+        ]
+        if (
+            self.fault == _INVENTED
+            and (lacking or not answers)
+            and (self.is_asked_for_detail or not self.said)
+        ):
+            added.append(NOT_KNOWN)
+        if not self.said and not added and not self.ends_call:
+            raise ModelError(
+                f"The caller's model left its role {ATTEMPTS} times in one turn.",
+                "Try another model or seed.",
+            )
+        return added
+
+    @property
+    def _refuses(self) -> bool:
+        return bool(
+            re.search(
+                r"\b(?:won't|will not|rather not|not (?:going|giving|comfortable)|why)\b", self.said, re.I
+            )
+        )
+
+    @property
+    def ends_call(self) -> bool:
+        if not self._may_leave or "?" in self.said:
+            return False
+        declines = cues.offers_more(self._heard) and bool(
+            re.fullmatch(r"(?i)no\b(?:\W*thank.*|\W*)", self.said)
+        )
+        return (
+            declines
+            or cues.says_farewell(self.said)
+            or cues.wants_nothing_more(self.said)
+            or cues.says_farewell(self._heard)
+        )
 
 
 def is_repeating(history: Sequence[Turn]) -> bool:
-    """Whether the caller has said much the same thing three times."""
-    raise NotImplementedError
+    """Whether the caller has said much the same thing three times.
+
+    A short answer, such as "Yes", counts only when it answers much the same question.
+    """
+    exchanges = [
+        (_words(last_heard(history[:index]) or ""), _words(turn.text))
+        for index, turn in enumerate(history)
+        if turn.speaker == "caller" and _words(turn.text)
+    ]
+    if not exchanges:
+        return False
+    question, answer = exchanges[-1]
+    same = [
+        _alike(said, answer) and (len(answer) > 4 or _alike(heard, question)) for heard, said in exchanges
+    ]
+    return sum(same) >= 3
+
+
+def _echoes(clause: str, heard: str) -> bool:
+    """Whether the clause asks the agent's own question back."""
+    words = _words(clause)
+    return (
+        clause.endswith("?")
+        and len(words) > 3
+        and any(_words(asked) == words for asked in cues.requests(heard))
+    )
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[\w']+", written(text).lower())
+
+
+def _alike(one: list[str], other: list[str]) -> bool:
+    return SequenceMatcher(None, one, other).ratio() >= 0.8
