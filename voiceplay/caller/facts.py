@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher, get_close_matches
 
 from voiceplay.caller.brief import Brief, Turn
 from voiceplay.caller.cues import details_asked
@@ -12,7 +13,8 @@ _WORD = re.compile(r"[^\W\d_]+")
 _NUMBER = re.compile(r"\d+(?:[ ,.:/()-]{1,2}\d+)*")
 _DATE = re.compile(
     rf"\b(?:{'|'.join(MONTHS)})\b(?! I\b| we\b)|(?i:\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun|yester)day"
-    r"|last (?:night|week|month|year)|(?:day|week|month|year)s? ago)\b)"
+    r"|last (?:night|week|month|year)|(?:day|week|month|year)s? ago"
+    r"|after (?:just |only )?(?:a|one|a few|a couple of|several) (?:day|week|month|year)s?)\b)"
 )
 _DAY_OF_MONTH = re.compile(rf"\b({'|'.join(MONTHS)}) (\d\d?)(?:st|nd|rd|th)?\b")
 _SITE = re.compile(r"\b[\w-]+(?:\.| dot )(?:com|org|net|io|edu|gov)\b", re.I)
@@ -21,7 +23,16 @@ _SECRET = re.compile(
 )
 _NOT_NAMES = {"i", "ok", "okay", "id", "pin", "am", "pm", "tv", "atm", "asap", "mr", "ms", "mrs", "dr", "god"}
 _NOT_NAMES |= {"bluetooth", "wi", "fi", "wifi", "usb", "internet", "social", "security", "ssn", "english"}
+_WITHHOLDING = re.compile(
+    r"\b(?:(?:never|not|don't|won't|refuses? to|reluctant to) (?:give|share|tell|say|reveal|provide)|withhold"
+    r"|(?:give|say) (?:an?|the) (?:wrong|false|fake))",
+    re.I,
+)
+_REPLIES = {"yes", "yeah", "no", "sure", "sorry", "why", "what", "pardon", "certainly", "fine", "hello", "hi"}
 _ALIASES = {
+    "street": "address",
+    "live": "address",
+    "tel": "phone",
     "dob": "birth",
     "birthday": "birth",
     "birthdate": "birth",
@@ -37,7 +48,22 @@ _ALIASES = {
     "postcode": "zip",
     "zipcode": "zip",
 }
-_GENERIC = {"number", "no", "code", "id", "of", "date", "full", "first", "last", "e", "social", "my", "your"}
+_GENERIC = {
+    "number",
+    "no",
+    "code",
+    "id",
+    "of",
+    "date",
+    "full",
+    "first",
+    "last",
+    "e",
+    "social",
+    "my",
+    "your",
+    "s",
+}
 
 
 def listed(brief: Brief) -> dict[str, str]:
@@ -47,27 +73,49 @@ def listed(brief: Brief) -> dict[str, str]:
     return {re.sub(r"[_-]+", " ", key): with_named_months(value) for key, value in brief.facts.items()}
 
 
-def asked_for(brief: Brief, heard: str) -> tuple[dict[str, str], list[str]]:
-    """Of the details that the agent asks for: the labelled facts that answer, and those the brief lacks."""
-    answers: dict[str, str] = {}
-    lacking = []
+@dataclass
+class Asked:
+    """The details that the agent asks for, in its words, by what the brief says of each."""
+
+    labelled: dict[str, str] = field(default_factory=dict)  # with the fact that answers
+    perhaps: list[str] = field(default_factory=list)  # only a reader of the brief can tell
+    lacking: list[str] = field(default_factory=list)
+
+
+def asked_for(brief: Brief, heard: str) -> Asked:
+    """A detail that the brief may tell the caller to withhold is left out."""
+    orders = re.split(r"[.;]", ";".join([brief.goal, brief.personality, *brief.constraints]))
+    withheld = _topic(" ".join(order for order in orders if _WITHHOLDING.search(order)))
+    in_brief = _topic(_all_of(brief)) | ({"email"} if EMAIL.search(_all_of(brief)) else set())
+    asked = Asked()
     for detail in details_asked(heard):
         topic = _topic(detail)
-        exact = {label: value for label, value in listed(brief).items() if topic and _topic(label) == topic}
-        answers |= exact
-        # Any text may hold a name, and any identifier may be what the agent calls by another name.
-        maybe = topic == {"name"} or not topic or topic & _topic(_all_of(brief))
-        if not exact and not maybe:
-            lacking.append(detail)
-    return answers, lacking
+        if topic & withheld or withheld & {"personal", "details", "information"}:
+            continue
+        values = [value for label, value in listed(brief).items() if topic and _topic(label) == topic]
+        if len(values) == 1:
+            asked.labelled[detail] = values[0]
+        elif (
+            isinstance(brief.facts, str)
+            or topic <= {"name", "reference", "confirmation"}
+            or all(get_close_matches(word, in_brief, cutoff=0.8) for word in topic)  # it may be misheard
+        ):
+            asked.perhaps.append(detail)
+        else:
+            asked.lacking.append(detail)
+    return asked
 
 
 def misheard(brief: Brief, heard: str) -> str | None:
     """The caller's identifier, if the agent said one that is nearly but not quite it."""
-    own = own_identifiers(brief)
-    said = identifiers(written(heard))
+    own = {identifier.upper() for identifier in own_identifiers(brief)}
+    said = {identifier.upper() for identifier in identifiers(written(heard))}
     for right in sorted(own - said):
-        if any(SequenceMatcher(None, right, wrong).ratio() >= 0.75 for wrong in said - own):
+        if right in _squeezed(written(heard)).upper():
+            continue  # read back in groups, or as part of a new reference
+        if any(
+            SequenceMatcher(None, right, wrong).ratio() >= 0.8 for wrong in said - own if wrong not in right
+        ):
             return right
     return None
 
@@ -129,6 +177,11 @@ class Knowledge:
         return next(
             (name for name in (*names, *_SECRET.findall(text)) if name.lower() not in self._words), None
         )
+
+    def is_stray_word(self, clause: str) -> bool:
+        """Whether the clause is one unknown word. Its capital says nothing, but as an answer it is a name."""
+        word = re.fullmatch(r"([^\W\d_]+)\W*", clause.lower())
+        return bool(word and word[1] not in self._words | _REPLIES)
 
     def _has(self, number: str) -> bool:
         return re.sub(r"\D", "", number) in self._numbers

@@ -4,6 +4,7 @@ The model writes the caller's words, so the caller is its "assistant" and the ag
 Whatever depends on the agent's latest turn goes in the last message, so that all before it can be cached.
 """
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -15,6 +16,20 @@ from voiceplay.models.protocols import Message
 _ANSWERED = "(The call connects. Nobody speaks.)"
 _SILENCE = "(The agent says nothing.)"
 _UNCLEAR = "(You could not make out the agent's words.)"
+_IF_REFUSED = re.compile(
+    r"\bif [^.,]*\b(?:refus\w+|denied|declined?|says? no"
+    r"|(?:they|agent) (?:can't|cannot|won't))\b[^.,]*, (\w[^.]*)",
+    re.I,
+)
+_WANTED = re.compile(
+    r"\b(?:ask for|get|request|demand|insist on|(?:speak|talk) (?:to|with)) (?:an?|the) (?:full )?"
+    r"(\w+)(?= (?:for|on|of|to|if|and|because)\b|\s*$)"
+)
+_NEXT_ERRAND = re.compile(
+    r"(?:^|, (?:and )?| and )(?:then|also|afterwards),? |,? and (?=(?:ask|check|find out|get|cancel|book) )",
+    re.I,
+)
+_NEGATIVE = re.compile(r"\b(?:not|never|don't|no|without|avoid)\b")
 
 
 def prefix(brief: Brief, history: Sequence[Turn]) -> list[Message]:
@@ -38,7 +53,7 @@ def prompt(brief: Brief, history: Sequence[Turn], correction: str = "") -> list[
     heard = last_heard(history)
     is_opening = len(before) == 1
     event = _quoted(heard) if heard is not None else _ANSWERED if is_opening else _SILENCE
-    notes = " ".join(filter(None, [_direction(brief, heard, is_opening), correction]))
+    notes = " ".join(filter(None, [_direction(brief, history, is_opening), correction]))
     return [*before, Message("user", f"{event}\n({notes})")]
 
 
@@ -68,23 +83,74 @@ def _instructions(brief: Brief) -> str:
 
 
 def _quoted(heard: str) -> str:
-    return f'Agent: "{heard.strip()}"' if heard.strip() else _UNCLEAR
+    return f"Agent: {heard.strip()}" if heard.strip() else _UNCLEAR
 
 
-def _direction(brief: Brief, heard: str | None, is_opening: bool) -> str:
-    answers, lacking = facts.asked_for(brief, heard or "")
-    if answers or lacking:
-        give = [f"Give your {' and '.join(answers)}."] if answers else []
-        lack = [f"Say that you don't have your {' or '.join(lacking)} at hand."] if lacking else []
-        return " ".join(give + lack)
-    if is_opening:
-        return "Say what you are calling for."
+def _direction(brief: Brief, history: Sequence[Turn], is_opening: bool) -> str:
+    """A nudge for this turn. A small model loses its goal without one."""
+    heard = last_heard(history)
+    if about_details := _about_details(facts.asked_for(brief, heard or ""), heard or ""):
+        return about_details
+    if is_opening or (heard and cues.invites(heard)):
+        return "Say what you want, in one short sentence."
     if heard is None:
-        return "Ask if the agent is still there."
+        return 'Say only: "Hello? Are you still there?"'
     if not heard:
-        return "Ask the agent to repeat that."
+        return 'Say only: "Sorry, could you repeat that?"'
     if right := facts.misheard(brief, heard):
-        return f"That number is wrong. Say that it is {right}."
-    if cues.offers_more(heard) and not cues.requests(heard):
+        return f"That number is wrong. Say no, it is {right}."
+    if any(_is_wanted(brief, proposal) for proposal in cues.proposals(heard)):
+        return "Say yes."
+    if cues.refuses(heard) and (fallback := _IF_REFUSED.search(brief.goal)):
+        return f"{fallback[1][0].upper()}{fallback[1][1:]}."
+    if cues.requests(heard):
+        return "Reply as the customer."
+    if cues.offers_more(heard) and (errand := _untouched_errand(brief, history)):
+        return f"You are not done. Now {errand}."
+    if cues.offers_more(heard):
         return "If you are done, say no and goodbye."
-    return "Reply as the customer."
+    if cues.signs_off(heard):
+        return "Say goodbye."
+    return "Say okay, and wait." if cues.asks_to_wait(heard) else "Reply as the customer."
+
+
+def _about_details(asked: facts.Asked, heard: str) -> str:
+    have = [*asked.labelled, *asked.perhaps]
+    if re.search(r"\bspell|\bdigits\b|\d", heard) and not asked.lacking:
+        return ""  # the agent wants part of a fact, or is checking one
+    # A bare answer is whole several tokens sooner.
+    give = f"Give {'your' if asked.lacking or len(have) > 1 else 'just the'} {' and '.join(have)}"
+    notes = [
+        have and f"{give}{', if you know it' if asked.perhaps else ''}.",
+        asked.lacking and f"Say that you don't have your {' or '.join(asked.lacking)} at hand.",
+    ]
+    return " ".join(note for note in notes if isinstance(note, str))
+
+
+def _untouched_errand(brief: Brief, history: Sequence[Turn]) -> str | None:
+    """A later part of the goal, as in "then ask when it will arrive", that neither side has brought up."""
+    spoken = _stems(" ".join(turn.text for turn in history))
+    for sentence in re.split(r"(?<=[.;])\s+", brief.goal):
+        if re.search(r"\b(?:if|unless)\b", sentence, re.I) or _NEGATIVE.search(sentence.lower()):
+            continue
+        for errand in _NEXT_ERRAND.split(sentence)[1:]:
+            topic = _stems(errand)
+            if len(topic & spoken) < len(topic) / 2 and not re.search(r"hang up|goodbye|thank", errand):
+                return errand.strip(" ,.;")
+    return None
+
+
+def _stems(text: str) -> set[str]:
+    filler = {"your", "when", "what", "will", "that", "them", "they", "with", "abou", "whet", "find", "chec"}
+    return {word[:4] for word in re.findall(r"[a-z]{4,}", text.lower())} - filler
+
+
+def _is_wanted(brief: Brief, proposal: str) -> bool:
+    """Whether the agent offers the very thing that the goal asks for."""
+    if re.search(r"\b(?:instead|rather|or|partial|what|which|when|how(?! about))\b", proposal, re.I):
+        return False
+    aims = (aim for aim in re.split(r"[.;,]", brief.goal.lower()) if not _NEGATIVE.search(aim))
+    wanted = {match[1] for aim in aims for match in _WANTED.finditer(aim)}
+    return bool(
+        wanted & set(re.findall(r"\w+", proposal.lower().replace("supervisor", "supervisor manager")))
+    )

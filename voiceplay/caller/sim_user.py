@@ -24,6 +24,7 @@ NOT_KNOWN = "Sorry, I don't have that information."
 _INVENTED = "Leave out names, dates and numbers."
 _OUT_OF_ROLE = "You are the customer, not the agent. Say what you want."
 _LEFT_EARLY = "Answer the question. Do not say goodbye yet."
+_MISHEARD = "That number is wrong."
 _EMPTY = "Say it aloud."
 
 
@@ -57,12 +58,16 @@ class SimUser:
                 aclosing(clauses(pieces)) as candidates,
             ):
                 async for text in candidates:
-                    if not draft.accept(text):
+                    if not draft.accept(text, is_last_try=attempt == ATTEMPTS - 1):
                         break
                     yield Clause(speakable(text, self._identifiers))
                     if draft.is_full:
                         break
-            if draft.said or (draft.fault == _INVENTED and draft.is_asked_for_detail):
+            if (
+                draft.said
+                or (draft.fault == _INVENTED and draft.is_asked_for_fact)
+                or draft.fault == _MISHEARD
+            ):
                 break
             draft.fault = draft.fault or _EMPTY
         for text in draft.repairs():
@@ -75,23 +80,30 @@ class _Draft:
     """One turn as it is written: what may be released, and what must be added."""
 
     def __init__(self, brief: Brief, history: Sequence[Turn]) -> None:
-        self._brief = brief
         self._knowledge = facts.Knowledge(brief, history)
         self._heard = last_heard(history) or ""
         has_spoken = any(turn.speaker == "caller" for turn in history)
-        self._may_leave = has_spoken and last_heard(history) != "" and not cues.requests(self._heard)
+        is_awaited = last_heard(history) == "" or cues.requests(self._heard) or cues.asks_to_wait(self._heard)
+        self._may_leave = has_spoken and not is_awaited and not facts.misheard(brief, self._heard)
+        self._asked = facts.asked_for(brief, self._heard)
         self._sentences = 0
-        self.is_asked_for_detail = bool(cues.details_asked(self._heard))
+        self._misheard = facts.misheard(brief, self._heard)
+        self._is_asked_for_detail = bool(cues.details_asked(self._heard))
+        self.is_asked_for_fact = self._is_asked_for_detail or cues.asks_to_recall(self._heard)
         self.said = ""
         self.fault = ""
 
-    def accept(self, clause: str) -> bool:
+    def accept(self, clause: str, *, is_last_try: bool) -> bool:
         text = f"{self.said} {clause}".strip()
         if cues.talks_like_agent(text) or _echoes(clause, self._heard):
             self.fault = _OUT_OF_ROLE
-        elif self._knowledge.invention(text):
+        elif self._knowledge.invention(text) or (
+            self._is_asked_for_detail and self._knowledge.is_stray_word(text)
+        ):
             self.fault = _INVENTED
-        elif cues.says_farewell(clause) and not self._may_leave:
+        elif self._misheard and cues.agrees(clause):
+            self.fault = _MISHEARD
+        elif cues.says_farewell(clause) and not self._may_leave and not is_last_try:
             self.fault = _LEFT_EARLY
         else:
             self.said = text
@@ -109,17 +121,17 @@ class _Draft:
             raise ModelError(
                 f"The caller's model gave an empty reply {ATTEMPTS} times.", "Try another model or seed."
             )
-        answers, lacking = facts.asked_for(self._brief, self._heard)
-        owed = {label: value for label, value in answers.items() if not facts.mentions(self.said, value)}
-        # A persona may be meant to withhold a fact, so one is added only where the model tried to give it.
+        if self._misheard and self.fault == _MISHEARD:
+            return [] if facts.mentions(self.said, self._misheard) else [f"No, it is {self._misheard}."]
+        labelled = self._asked.labelled
         added = [
-            f"My {label} is {value}." for label, value in owed.items() if self.fault or not self._refuses
+            f"My {detail} is {value}."
+            for detail, value in labelled.items()
+            if self.fault == _INVENTED or not _is_settled(self.said, self._heard)
+            if not facts.mentions(self.said, value)
         ]
-        if (
-            self.fault == _INVENTED
-            and (lacking or not answers)
-            and (self.is_asked_for_detail or not self.said)
-        ):
+        is_unanswered = self._asked.lacking or self._asked.perhaps or not (self.said or added)
+        if self.fault == _INVENTED and is_unanswered and not self._has_answered:
             added.append(NOT_KNOWN)
         if not self.said and not added and not self.ends_call:
             raise ModelError(
@@ -129,12 +141,13 @@ class _Draft:
         return added
 
     @property
-    def _refuses(self) -> bool:
-        return bool(
-            re.search(
-                r"\b(?:won't|will not|rather not|not (?:going|giving|comfortable)|why)\b", self.said, re.I
-            )
+    def _has_answered(self) -> bool:
+        """Whether the invention came after the answer, or after saying that there is none."""
+        admitted = re.search(r"\b(?:don't|do not|can't) (?:have|know|remember|recall)\b", self.said)
+        is_one_question = (
+            len(self._asked.perhaps) == 1 and not self._asked.lacking and not self._asked.labelled
         )
+        return bool(admitted or (is_one_question and re.search(r"\d|\bis\b", self.said)))
 
     @property
     def ends_call(self) -> bool:
@@ -147,7 +160,7 @@ class _Draft:
             declines
             or cues.says_farewell(self.said)
             or cues.wants_nothing_more(self.said)
-            or cues.says_farewell(self._heard)
+            or cues.signs_off(self._heard)
         )
 
 
@@ -168,6 +181,16 @@ def is_repeating(history: Sequence[Turn]) -> bool:
         _alike(said, answer) and (len(answer) > 4 or _alike(heard, question)) for heard, said in exchanges
     ]
     return sum(same) >= 3
+
+
+def _is_settled(said: str, heard: str) -> bool:
+    """Whether a fact that was named need not be said: the caller declined, confirmed or gave part of it."""
+    declined = re.search(
+        r"\b(?:won't|will not|rather not|not (?:going|giving|comfortable)|why)\b", said, re.I
+    )
+    return bool(
+        declined or (said and re.search(r"\bspell|\bdigits\b|\d|\bis (?:your|that|this)\b", heard, re.I))
+    )
 
 
 def _echoes(clause: str, heard: str) -> bool:

@@ -77,14 +77,14 @@ def speakable(text: str, known: set[str]) -> str:
         is_known = re.sub(r"\W", "", token) in known and not _UNIT.match(match.string, match.end())
         if not (_is_identifier(match) or (is_known and token[0] not in "$€£")):
             return token
-        groups = re.findall(r"[^\W_]+", token)
+        groups = re.findall(r"[^\W_]+", token.replace(",", ""))
         return ("plus " if token[0] == "+" else "") + ", ".join(" ".join(part.upper()) for part in groups)
 
     def address(match: re.Match[str]) -> str:
         names = {"@": "at", ".": "dot", "_": "underscore", "-": "dash", "+": "plus"}
         return " ".join(names.get(part, part) for part in re.findall(r"[^\W\d_]+|.", match[0]))
 
-    text = EMAIL.sub(address, with_named_months(_IN_WORDS.sub(if_known, text)))
+    text = EMAIL.sub(address, with_named_months(_ONE_BY_ONE.sub(if_known, _IN_WORDS.sub(if_known, text))))
     return _WITH_DIGIT.sub(spelled, text)
 
 

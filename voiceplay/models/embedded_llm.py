@@ -19,7 +19,7 @@ MAX_REPLY_TOKENS = 96
 # A prefix is always read from its start, at about 100 tokens a CPU-second, and cannot be interrupted.
 # So old turns are forgotten long before the model's context is full.
 MAX_HISTORY_TOKENS = 384
-MAX_CACHED_TOKENS = 2048  # about 400 kB each
+MAX_CACHED_TOKENS = 1536  # about 400 kB each
 
 
 @asynccontextmanager
@@ -158,7 +158,6 @@ class ChatModel:
 
     def _prompt(self, messages: tuple[Message, ...]) -> tuple[list[str], list[str]]:
         """The longest prefix that is cached, and the tokens still to be read."""
-        whole = self._format.fitted(messages, MAX_HISTORY_TOKENS)
         for count in range(len(messages), 0, -1):
             if found := self._prepared.get(messages[:count]):
                 kept, prefix = found
@@ -166,6 +165,7 @@ class ChatModel:
                 tokens = self._format.tokens((*kept, *new), reply=True)
                 if tokens[: len(prefix)] == prefix and len(prefix) < len(tokens) <= self._limit:
                     return prefix, tokens[len(prefix) :]
+        whole = self._format.fitted(messages, MAX_HISTORY_TOKENS)
         return [], self._checked(self._format.tokens(whole, reply=True))
 
     @property

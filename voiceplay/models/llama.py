@@ -93,7 +93,8 @@ def convert(source: Path, folder: Path) -> None:
     decoder = spec.decoder
     decoder.scale_embeddings = False
     chat = ChatFormat(source)
-    sample = [chat.tokenizer.token_to_id(token) for token in chat.tokens(_CALIBRATION, reply=True)]
+    ids = chat.tokenizer.get_vocab()
+    sample = [ids[token] for token in chat.tokens(_CALIBRATION, reply=True)]
     embeddings = weights["model.embed_tokens.weight"]
     _store(decoder.embeddings, embeddings)
     state = embeddings[sample]

@@ -71,6 +71,8 @@ class Worker:
                 if request in self._waiting:
                     self._waiting[request].put_nowait((kind, value))
         except asyncio.IncompleteReadError:
+            pass
+        finally:  # also when the worker is stopped under a caller
             for replies in self._waiting.values():
                 replies.put_nowait((_ERROR, self._died))
 
