@@ -123,7 +123,10 @@ def _click_before_reply(call: Call, random: Random) -> Channels:
 CONDITIONS: dict[str, Callable[[Call, Random], Channels]] = {
     "digital-silence": lambda call, _: (call.caller, call.agent),
     "clean": lambda call, random: (_hiss(call.caller, random), _hiss(call.agent, random)),
-    "quiet-agent": lambda call, random: (_hiss(call.caller, random), _hiss(call.agent / 10, random)),
+    "quiet-agent": lambda call, random: (
+        _hiss(call.caller, random),
+        _hiss(call.agent / np.float32(10), random),
+    ),
     "telephone-bleed": _telephone_with_bleed,
     "click": _click_before_reply,
     "opus": lambda call, _: (opus(call.caller), opus(call.agent)),
@@ -177,7 +180,7 @@ class Tally:
 def voiceplay_responses(path: Path) -> Sequence[float]:
     from voiceplay.analysis.measure import measure_recording
 
-    return measure_recording(path).metrics["response_ms"].values
+    return measure_recording(path).metrics["response_ms"].values or []
 
 
 def options(description: str | None) -> argparse.ArgumentParser:

@@ -25,7 +25,7 @@ def voice(ms: int, seed: int = 0, rms: float = 0.05) -> Samples:
     for harmonic in range(1, 31):
         swell = 1.2 + np.sin(random.uniform(15, 40) * seconds + random.uniform(0, 7))
         sound += swell / harmonic * np.sin(harmonic * phase + random.uniform(0, 7))
-    return (sound * rms / sound.std()).astype(np.float32)
+    return np.asarray(sound * rms / sound.std(), np.float32)
 
 
 def hiss(ms: int, rms: float, seed: int = 0) -> Samples:
@@ -34,7 +34,7 @@ def hiss(ms: int, rms: float, seed: int = 0) -> Samples:
 
 def beep(ms: int, *hertz: int) -> Samples:
     seconds = np.arange(ms * MS) / MODEL_RATE
-    return np.sum([0.1 * np.sin(2 * np.pi * f * seconds) for f in hertz], axis=0).astype(np.float32)
+    return np.asarray(sum(0.1 * np.sin(2 * np.pi * f * seconds) for f in hertz), np.float32)
 
 
 def track(*sounds: tuple[int, Samples], ms: int = 5000) -> Samples:
@@ -46,8 +46,8 @@ def track(*sounds: tuple[int, Samples], ms: int = 5000) -> Samples:
 
 def detector(samples: Samples, chance: float = 0.99) -> Samples:
     """A detector as late to start and stop as Silero, and fooled by any sound at all."""
-    heard = samples[: len(samples) // 512 * 512].reshape(-1, 512).any(axis=1)
-    return (np.convolve(heard, [0, 1, 1, 1])[: len(heard)].clip(0, 1) * chance).astype(np.float32)
+    heard = np.count_nonzero(samples[: len(samples) // 512 * 512].reshape(-1, 512), axis=1)
+    return np.asarray(np.convolve(heard, [0, 1, 1, 1])[: len(heard)].clip(0, 1) * chance, np.float32)
 
 
 def assert_spans(found: list[Span], *expected_ms: tuple[int, int], within_ms: float = 1) -> None:
