@@ -70,7 +70,7 @@ def _emphasis(powers: Powers) -> Powers:
     """A weight for each band. A telephone line leaves little of an "s", so that little counts for more."""
     spectrum = powers.mean(axis=0)
     is_telephone = spectrum[BAND_HZ >= 4500].sum() < spectrum.sum() * ratio(-40)
-    return np.where(is_telephone & (BAND_HZ >= 2300), ratio(18), 1).astype(np.float32)
+    return np.where(is_telephone & (BAND_HZ >= 2300), ratio(26), 1).astype(np.float32)
 
 
 class _Closeup:
