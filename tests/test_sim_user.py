@@ -153,6 +153,7 @@ async def test_an_invented_answer_becomes_an_admission(question, reply):
 
 async def test_an_invented_aside_is_dropped_and_the_rest_is_kept():
     assert await says("What is wrong?", "They are dead. I got them 3 days ago.") == "They are dead."
+    assert await says("What is wrong?", "They stopped working after a few days.") == "They stopped working"
 
 
 async def test_what_the_agent_said_may_be_repeated():
@@ -178,7 +179,10 @@ async def test_a_number_read_back_right_may_be_confirmed(heard):
 
 async def test_the_second_part_of_a_goal_is_raised_before_leaving():
     brief = Brief("Get a refund, then ask when the parcel will arrive.")
-    assert "ask when the parcel will arrive" in await direction("Done. Anything else?", brief)
+    assert "Ask when the parcel will arrive" in await direction("Done. Anything else?", brief)
+    assert (
+        await says("Anything else?", "No, that's all.", "When is it due?", brief=brief) == "When is it due?"
+    )
     assert "goodbye" in await direction("The parcel arrives on Friday. Anything else?", brief)
 
 
@@ -212,7 +216,7 @@ async def test_a_fact_that_the_brief_withholds_is_not_forced_out():
         ("What is your older number?", "Give"),
         ("One moment, please.", "wait"),
         ("", "repeat"),
-        (None, "still there"),
+        (None, "Hello?"),
     ],
 )
 async def test_each_turn_is_steered_by_what_the_agent_did(heard, expected):

@@ -28,7 +28,9 @@ _MAY_GO_ON = re.compile(
     r"mail|@|www|http|site|address|balance|amount|price|(?:^|(?:\bis|'s|\bat|\buse|\btry) )[^\s\d]+\.$", re.I
 )
 _PAUSE = re.compile(rf"(?<=[^\W\d])[,;]|(?<=\d)[,;](?= (?!{NUMBER_WORD}\b)[^\W\d]+\W)", re.I)
-_JOINT = re.compile(r"(?<=[^\W\d])(?= (?:because|but|which|for|about|regarding|with|since|after)\b)")
+_JOINT = re.compile(r"(?<=[^\W\d])(?= (?:because|but|which|for|about|regarding|with|since)\b)")
+# What follows "after" is often invented, and the words before it should not be dropped with it.
+_AFTER = re.compile(r"(?<=[^\W\d])(?= after\b)")
 _ENDS_IN_NUMBER = re.compile(rf"\b{NUMBER_WORD},$", re.I)
 
 
@@ -58,7 +60,12 @@ def _cleaned(raw: str) -> str:
 def _first_clause(text: str, *, is_first: bool) -> int:
     """The length of the first clause that is surely whole, or 0."""
     text = text.partition("[")[0]  # an open bracket may yet turn out to be a stage direction
-    rules = [(_SENTENCE_END, 1), (_PAUSE, MIN_WORDS), *([(_JOINT, FIRST_CLAUSE_WORDS)] if is_first else [])]
+    rules = [
+        (_SENTENCE_END, 1),
+        (_PAUSE, MIN_WORDS),
+        (_AFTER, MIN_WORDS),
+        *([(_JOINT, FIRST_CLAUSE_WORDS)] if is_first else []),
+    ]
     ends = [
         match.end()
         for pattern, least in rules

@@ -94,24 +94,28 @@ def _direction(brief: Brief, history: Sequence[Turn], is_opening: bool) -> str:
     if is_opening or (heard and cues.invites(heard)):
         return "Say what you want, in one short sentence."
     if heard is None:
-        return 'Say only: "Hello? Are you still there?"'
+        return 'Say "Hello?"'
     if not heard:
-        return 'Say only: "Sorry, could you repeat that?"'
+        return "Say that you did not hear, and ask the agent to repeat it."
     if right := facts.misheard(brief, heard):
         return f"That number is wrong. Say no, it is {right}."
     if any(_is_wanted(brief, proposal) for proposal in cues.proposals(heard)):
         return "Say yes."
     if cues.refuses(heard) and (fallback := _IF_REFUSED.search(brief.goal)):
-        return f"{fallback[1][0].upper()}{fallback[1][1:]}."
+        return _order(fallback[1])
     if cues.requests(heard):
         return "Reply as the customer."
-    if cues.offers_more(heard) and (errand := _untouched_errand(brief, history)):
-        return f"You are not done. Now {errand}."
+    if cues.offers_more(heard) and (errand := untouched_errand(brief, history)):
+        return _order(errand)
     if cues.offers_more(heard):
         return "If you are done, say no and goodbye."
     if cues.signs_off(heard):
         return "Say goodbye."
     return "Say okay, and wait." if cues.asks_to_wait(heard) else "Reply as the customer."
+
+
+def _order(words: str) -> str:
+    return f"{words[0].upper()}{words[1:]}."
 
 
 def _about_details(asked: facts.Asked, heard: str) -> str:
@@ -127,7 +131,7 @@ def _about_details(asked: facts.Asked, heard: str) -> str:
     return " ".join(note for note in notes if isinstance(note, str))
 
 
-def _untouched_errand(brief: Brief, history: Sequence[Turn]) -> str | None:
+def untouched_errand(brief: Brief, history: Sequence[Turn]) -> str | None:
     """A later part of the goal, as in "then ask when it will arrive", that neither side has brought up."""
     spoken = _stems(" ".join(turn.text for turn in history))
     for sentence in re.split(r"(?<=[.;])\s+", brief.goal):

@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from voiceplay.caller import cues, facts
 from voiceplay.caller.brief import Brief, Turn
 from voiceplay.caller.clauses import clauses, ends_sentence
-from voiceplay.caller.prompt import last_heard, prefix, prompt
+from voiceplay.caller.prompt import last_heard, prefix, prompt, untouched_errand
 from voiceplay.caller.spoken import speakable, written
 from voiceplay.errors import ModelError
 from voiceplay.models.protocols import LanguageModel
@@ -25,6 +25,7 @@ _INVENTED = "Leave out names, dates and numbers."
 _OUT_OF_ROLE = "You are the customer, not the agent. Say what you want."
 _LEFT_EARLY = "Answer the question. Do not say goodbye yet."
 _MISHEARD = "That number is wrong."
+_UNFINISHED = 'Start with "Also".'
 _EMPTY = "Say it aloud."
 
 
@@ -86,6 +87,7 @@ class _Draft:
         is_awaited = last_heard(history) == "" or cues.requests(self._heard) or cues.asks_to_wait(self._heard)
         self._may_leave = has_spoken and not is_awaited and not facts.misheard(brief, self._heard)
         self._asked = facts.asked_for(brief, self._heard)
+        self._has_errand = cues.offers_more(self._heard) and bool(untouched_errand(brief, history))
         self._sentences = 0
         self._misheard = facts.misheard(brief, self._heard)
         self._is_asked_for_detail = bool(cues.details_asked(self._heard))
@@ -103,6 +105,8 @@ class _Draft:
             self.fault = _INVENTED
         elif self._misheard and cues.agrees(clause):
             self.fault = _MISHEARD
+        elif self._has_errand and not is_last_try and not self.said and re.match(r"No\b|That's", clause):
+            self.fault = _UNFINISHED
         elif cues.says_farewell(clause) and not self._may_leave and not is_last_try:
             self.fault = _LEFT_EARLY
         else:
