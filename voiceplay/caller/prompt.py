@@ -6,7 +6,7 @@ Whatever depends on the agent's latest turn goes in the last message, so that al
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import dropwhile, groupby
 
 from voiceplay.caller import cues, facts
 from voiceplay.caller.brief import Brief, Turn
@@ -133,7 +133,8 @@ def _about_details(asked: facts.Asked, heard: str) -> str:
 
 def untouched_errand(brief: Brief, history: Sequence[Turn]) -> str | None:
     """A later part of the goal, as in "then ask when it will arrive", that neither side has brought up."""
-    spoken = _stems(" ".join(turn.text for turn in history))
+    # The greeting is left out: a company's name is often made of the goal's words.
+    spoken = _stems(" ".join(turn.text for turn in dropwhile(lambda turn: turn.speaker == "agent", history)))
     for sentence in re.split(r"(?<=[.;])\s+", brief.goal):
         if re.search(r"\b(?:if|unless)\b", sentence, re.I) or _NEGATIVE.search(sentence.lower()):
             continue
