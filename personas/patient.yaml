@@ -1,0 +1,2 @@
+identity: A long-time customer
+personality: Calm, polite and clear

@@ -1,0 +1,136 @@
+"""Reads YAML, JSON and TOML into plain data in which every scalar is text that knows where it was written.
+
+Nothing is given a type here, so `02134`, `10:30` and `no` keep their spelling. The models do the typing.
+"""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, Self
+
+from ruamel.yaml import YAML, MappingNode, Node, ScalarNode
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from voiceplay.errors import InputError
+
+SUFFIXES = (".yaml", ".yml", ".json", ".toml")
+MAX_BYTES = 1_000_000
+MAX_VALUES = 100_000
+
+
+class Text(str):
+    """A key or value, with its place for errors and the folder that a relative path starts from."""
+
+    where: str
+    folder: Path
+
+    def __new__(cls, text: str, where: str = "", folder: Path = Path()) -> Self:
+        self = super().__new__(cls, text)
+        self.where, self.folder = where, folder
+        return self
+
+    def like(self, text: str) -> "Text":
+        return Text(text, self.where, self.folder)
+
+    @property
+    def path(self) -> Path:
+        return self.folder / Path(self).expanduser()
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.", "Check the path.") from error
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path}: the file is over the limit of 1 MB.", "Check that it is the right one.")
+    return content
+
+
+def read_text(path: Path) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: the file is not UTF-8 text.", "Save it as UTF-8.") from error
+
+
+def read_document(path: Path) -> dict[Text, Any]:
+    if path.suffix.lower() == ".toml":
+        data = _from_toml(path)
+    else:
+        data = parse_yaml(read_bytes(path), str(path), path.parent)
+    if data is not None and not isinstance(data, dict):
+        raise InputError(f"{path}:1: expected keys with values.", "Write lines such as `key: value`.")
+    return data or {}
+
+
+def parse_yaml(content: bytes, name: str, folder: Path, *, numbered: bool = True) -> Any:
+    budget = MAX_VALUES
+
+    def where(line: int) -> str:
+        return f"{name}:{line + 1}" if numbered else name
+
+    def convert(node: Node) -> Any:
+        nonlocal budget
+        if (budget := budget - 1) < 0:
+            raise InputError(f"{name}: its aliases expand to over {MAX_VALUES:,} values.", "Use fewer.")
+        if isinstance(node, ScalarNode):
+            is_null = str(node.tag).endswith(":null")
+            return None if is_null else Text(node.value, where(node.start_mark.line), folder)
+        if not isinstance(node, MappingNode):
+            return [convert(item) for item in node.value]
+        inherited: dict[Text, Any] = {}
+        own: dict[Text, Any] = {}
+        for key_node, value_node in node.value:
+            place = where(key_node.start_mark.line)
+            if not isinstance(key_node, ScalarNode):
+                raise InputError(f"{place}: a key must be text.", "Put quotes round a value that has braces.")
+            key, value = Text(key_node.value, place, folder), convert(value_node)
+            if key in own:
+                first = next(other for other in own if other == key)
+                raise InputError(f"{place}: duplicate key '{key}', first at {first.where}.", "Keep one.")
+            parents = value if isinstance(value, list) else [value]
+            if key == "<<" and all(isinstance(parent, dict) for parent in parents):
+                inherited = {k: v for parent in reversed(parents) for k, v in parent.items()}
+            else:
+                own[key] = value
+        return inherited | own
+
+    try:
+        root = YAML(typ="safe", pure=True).compose(content)
+        return None if root is None else convert(root)
+    except MarkedYAMLError as error:
+        cause = " ".join(filter(None, [error.context, error.problem]))
+        raise InputError(
+            f"{where(error.problem_mark.line)}: {cause}.",
+            "Indent with spaces, and put quotes round text that has a colon or starts with punctuation.",
+        ) from error
+    except YAMLError as error:
+        raise InputError(f"{name}: the file is not UTF-8 or UTF-16 text.", "Save it as UTF-8.") from error
+    except RecursionError as error:
+        raise InputError(f"{name}: the values nest too deeply.", "Remove the alias that loops.") from error
+
+
+def _from_toml(path: Path) -> Any:
+    source = read_text(path)
+    try:
+        data = tomllib.loads(source, parse_float=str)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: {error}.", "Check the TOML there; text needs quotes.") from error
+
+    # tomllib keeps no positions, so a key is placed at the first line that could define it.
+    lines: dict[str, int] = {}
+    for number, line in enumerate(source.splitlines(), 1):
+        for word in re.findall(r"""(?<![\w-])([\w-]+)["']?\s*[=.\]]""", line):
+            lines.setdefault(word, number)
+
+    def convert(value: Any, line: int) -> Any:
+        if isinstance(value, dict):
+            return {convert(k, lines.get(k, line)): convert(v, lines.get(k, line)) for k, v in value.items()}
+        if isinstance(value, list):
+            return [convert(item, line) for item in value]
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        return Text(text, f"{path}:{line}", path.parent)
+
+    return convert(data, 1)

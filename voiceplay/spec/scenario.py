@@ -1,0 +1,140 @@
+"""A scenario: who calls, about what, over what kind of line, and what must hold."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from voiceplay.spec.agent import Agent
+from voiceplay.spec.document import Text, read_text
+from voiceplay.spec.expectations import Expectation, JudgeGate
+from voiceplay.spec.library import NOISE_CLIPS
+from voiceplay.spec.model import Choice, File, Model, OneOrMore, Words, canonical_keys
+from voiceplay.spec.thresholds import Threshold, parse_threshold
+
+
+class Persona(Model):
+    identity: str = ""
+    personality: str = ""
+    constraints: OneOrMore[Words] = []
+    language: Choice[str] = "en"
+    voice: Words | None = None
+    pace: float = Field(1.0, ge=0.5, le=2.0)
+
+
+class Noise(Model):
+    shorthand = "clip"
+
+    clip: Annotated[File, BeforeValidator(lambda name: NOISE_CLIPS.find(name) if isinstance(name, Text) else name)]
+    snr_db: float = Field(15, ge=-20, le=100)
+
+
+class Channel(Model):
+    codec: Choice[Literal["pcm", "mulaw"]] = "pcm"
+    packet_loss_pct: float = Field(0, ge=0, le=100)
+    echo_db: float | None = Field(None, le=0)
+    echo_delay_ms: float = Field(120, ge=40, le=2000)
+
+
+class ScriptTurn(Model):
+    shorthand = "text"
+
+    text: Words | None = None
+    audio: File | None = None
+    interrupt_after_ms: float | None = Field(None, ge=0)
+
+    @model_validator(mode="after")
+    def _has_speech(self) -> Self:
+        if not self.text and not self.audio:
+            raise ValueError("a turn needs `text` or `audio`.")
+        return self
+
+
+class BargeIn(Model):
+    agent_turn: int = Field(ge=1)
+    after_ms: float = Field(800, ge=0)
+    say: Words | None = None
+    audio: File | None = None
+    agent_should: Choice[Literal["stop", "continue"]] = "stop"
+
+    @model_validator(mode="after")
+    def _has_speech(self) -> Self:
+        if not self.say and not self.audio:
+            raise ValueError("a barge-in needs `say` or `audio`.")
+        return self
+
+
+class Limits(Model):
+    turns: int | None = Field(None, ge=1)
+    duration_s: float = Field(600, gt=0, le=4 * 3600)
+    silence_s: float = Field(10, gt=0)
+    patience_ms: float = Field(1200, ge=200)
+    join_s: float = Field(20, gt=0)
+    linger_s: float = Field(2, ge=0)
+
+
+class Scenario(Model):
+    name: Words
+    tags: OneOrMore[Words] = []
+    enabled: bool = True
+    agent: Agent = Agent()
+
+    goal: Words | None = None
+    script: OneOrMore[ScriptTurn] = []
+    facts: dict[str, str] | str = {}
+    persona: Persona = Persona()
+    noise: Noise | None = None
+    channel: Channel | None = None
+    barge_in: OneOrMore[BargeIn] = []
+    limits: Limits = Limits()
+
+    policy: str | None = None
+    expect: OneOrMore[Expectation] = []
+    judges: dict[Choice[Literal["cx", "op", "compliance"]], JudgeGate] = {}
+    thresholds: dict[str, OneOrMore[str]] = {}
+
+    @field_validator("facts", mode="before")
+    @classmethod
+    def _flatten_facts(cls, facts: Any) -> Any:
+        return {name: _as_text(value) for name, value in facts.items()} if isinstance(facts, dict) else _as_text(facts)
+
+    @field_validator("policy", mode="before")
+    @classmethod
+    def _read_policy(cls, policy: Any) -> Any:
+        if isinstance(policy, Text) and "\n" not in policy and policy.lower().endswith((".md", ".txt")):
+            if not policy.path.is_file():
+                raise ValueError(f"there is no file {policy.path}.")
+            return read_text(policy.path)
+        return policy
+
+    @field_validator("judges", mode="before")
+    @classmethod
+    def _default_gates(cls, judges: Any) -> Any:
+        if isinstance(judges, list) and all(isinstance(name, str) for name in judges):
+            judges = dict.fromkeys(judges)
+        return {name: gate or {} for name, gate in judges.items()} if isinstance(judges, dict) else judges
+
+    @field_validator("thresholds", mode="before")
+    @classmethod
+    def _check_thresholds(cls, thresholds: Any) -> Any:
+        if not isinstance(thresholds, dict):
+            return thresholds
+        thresholds = canonical_keys(thresholds)
+        for metric, rules in thresholds.items():
+            for rule in rules if isinstance(rules, list) else [rules]:
+                parse_threshold(metric, str(rule or ""))
+        return thresholds
+
+    @model_validator(mode="after")
+    def _has_a_caller(self) -> Self:
+        if not self.goal and not self.script:
+            raise ValueError("a scenario needs a `goal` or a `script`.")
+        return self
+
+    def all_thresholds(self) -> list[Threshold]:
+        return [parse_threshold(metric, rule) for metric, rules in self.thresholds.items() for rule in rules]
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name}: {_as_text(item)}" for name, item in value.items())
+    return ", ".join(map(_as_text, value)) if isinstance(value, list) else str(value or "none")

@@ -1,0 +1,164 @@
+"""Lays settings over one another: flag, `VOICEPLAY_*` variable, scenario, nearest voiceplay.yaml, default."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from voiceplay.errors import InputError
+from voiceplay.spec.document import Text, parse_yaml, read_document
+from voiceplay.spec.library import PERSONAS, PIPELINES, SCENARIOS, Library
+from voiceplay.spec.model import MisplacedError, Model, canonical, canonical_keys, suggest
+from voiceplay.spec.pipeline import Pipeline
+from voiceplay.spec.scenario import Scenario
+
+PROJECT_FILE = "voiceplay.yaml"
+Layer = dict[Text, Any]
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """The shared flags. Each of `assignments` is `key=value`, with dots for nested keys."""
+
+    agent: str | None = None
+    pipeline: str | None = None
+    out: str | Path | None = None
+    seed: int | None = None
+    assignments: Sequence[str] = ()
+
+
+class Settings(Model):
+    """What applies to a whole run, and not to one scenario."""
+
+    pipeline: Pipeline = Pipeline()
+    out: Path = Path("runs")
+    seed: int = Field(0, ge=0, lt=2**31)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One call to place."""
+
+    id: str
+    scenario: Scenario
+    settings: Settings
+
+
+def load_plan(scenario: str | Path, overrides: Overrides) -> Plan:
+    """A scenario, given by path or by name, with every setting that applies to it."""
+    with _placed():
+        path = SCENARIOS.find(Text(str(scenario))).path
+        own = _expanded(read_document(path))
+        project = _project_layer(path.parent)
+        if "address" in (own.get(Text("agent")) or {}):
+            project.pop(Text("agent"), None)  # its headers were meant for another address
+        named = {Text("name"): Text(path.stem)}
+        data = _merged([project, named, own, *_override_layers(overrides)])
+    settings = _settings(data)
+    rest = {key: value for key, value in data.items() if key not in Settings.model_fields}
+    return Plan(path.stem, Scenario.parse(rest, f"{path}:1"), settings)
+
+
+def load_settings(overrides: Overrides, folder: Path = Path()) -> Settings:
+    with _placed():
+        return _settings(_merged([_project_layer(folder), *_override_layers(overrides)]))
+
+
+def revise(scenario: Scenario, overrides: Overrides) -> Scenario:
+    """A stored scenario with the `--set` flags laid over it."""
+    with _placed():
+        data = _merged([scenario.model_dump(mode="json"), *map(_assignment, overrides.assignments)])
+    return Scenario.parse({k: v for k, v in data.items() if k not in Settings.model_fields}, "--set")
+
+
+def check_project_file(path: Path) -> None:
+    with _placed():
+        data = _merged([{Text("name"): "any", Text("goal"): "any"}, _expanded(read_document(path))])
+    _settings(data)
+    Scenario.parse({k: v for k, v in data.items() if k not in Settings.model_fields}, f"{path}:1")
+
+
+@contextmanager
+def _placed() -> Iterator[None]:
+    try:
+        yield
+    except MisplacedError as error:
+        message = str(error)
+        raise InputError(f"{error.where}: {message}" if error.where else message[0].upper() + message[1:]) from None
+
+
+def _settings(data: Layer) -> Settings:
+    own = {key: value for key, value in data.items() if key in Settings.model_fields}
+    if own.get(Text("pipeline")) is None:
+        own |= _expanded({Text("pipeline"): Text("local")})
+    if isinstance(out := own.get(Text("out")), Text):
+        own[Text("out")] = out.path
+    return Settings.parse(own, "settings")
+
+
+def _project_layer(start: Path) -> Layer:
+    """The nearest voiceplay.yaml above the scenario, or else above the working folder."""
+    for folder in (start.resolve(), Path.cwd()):
+        for above in (folder, *folder.parents):
+            if (above / PROJECT_FILE).is_file():
+                here = above == Path.cwd()
+                return _expanded(read_document(Path(PROJECT_FILE) if here else above / PROJECT_FILE))
+    return {}
+
+
+def _override_layers(overrides: Overrides) -> Iterator[Layer]:
+    names = ("agent", "pipeline", "out", "seed")
+    given = [(name, os.environ.get(f"VOICEPLAY_{name.upper()}"), f"VOICEPLAY_{name.upper()}") for name in names]
+    given += [(name, getattr(overrides, name), f"--{name}") for name in names]
+    for name, value, where in given:
+        if value not in (None, ""):
+            yield _expanded({Text(name, where): Text(str(value), where)})
+    yield from map(_assignment, overrides.assignments)
+
+
+def _assignment(assignment: str) -> Layer:
+    keys, equals, written = assignment.partition("=")
+    where = f"--set {keys}"
+    if not equals or not keys.strip():
+        raise InputError(f"--set {assignment}: expected key=value.", "For example: --set noise.snr_db=10")
+    is_yaml = written.lstrip().startswith(("[", "{")) or written.strip() in ("", "null")
+    value: Any = parse_yaml(written.encode(), where, Path(), numbered=False) if is_yaml else Text(written, where)
+    for key in reversed(keys.strip().split(".")):
+        value = {Text(key, where): value}
+    return _expanded(value)
+
+
+class _Whole(dict[Text, Any]):
+    """A mapping that was given by name, so it replaces the one beneath it and does not add to it."""
+
+
+def _expanded(layer: Layer) -> Layer:
+    """With names and shorthands turned into mappings, so that a later layer can change one key of each."""
+    layer = canonical_keys(layer)
+    valid = Scenario.model_fields.keys() | Settings.model_fields.keys()
+    libraries: dict[str, Library] = {"persona": PERSONAS, "pipeline": PIPELINES}
+    for key, value in layer.items():
+        if key not in valid:
+            raise MisplacedError(f"unknown key '{key}'. {suggest(key, valid)}", key)
+        if isinstance(value, Text) and key in libraries:
+            layer[key] = _Whole(read_document(libraries[key].find(value).path))
+        elif isinstance(value, Text) and key in ("agent", "noise"):
+            layer[key] = {key.like("address" if key == "agent" else "clip"): value}
+        elif isinstance(value, dict) and key == "agent":
+            layer[key] = canonical_keys(value)
+    return layer
+
+
+def _merged(layers: Sequence[dict[Any, Any]]) -> Layer:
+    merged: dict[Any, Any] = {}
+    for layer in layers:
+        beneath = {canonical(key): key for key in merged}
+        for key, value in layer.items():
+            old = merged.pop(beneath.pop(canonical(key), None), None)
+            nested = isinstance(old, dict) and isinstance(value, dict) and not isinstance(value, _Whole)
+            merged[key] = _merged([old, value]) if nested else value
+    return merged
