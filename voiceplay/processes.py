@@ -47,3 +47,13 @@ def when_parent_leaves(action: Callable[[], object]) -> None:
         action()
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+@asynccontextmanager
+async def side_by_side() -> AsyncIterator[asyncio.TaskGroup]:
+    """A task group that raises its first failure as it is, and not inside an exception group."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            yield group
+    except BaseExceptionGroup as failures:
+        raise failures.exceptions[0] from failures.exceptions[0].__cause__

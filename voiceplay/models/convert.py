@@ -16,8 +16,8 @@ class Checkpoint:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._tensors: Any = safe_open(folder / "model.safetensors", "numpy")
-        self.names = set(self._tensors.keys())
+        tensors: Any = safe_open(folder / "model.safetensors", "numpy")
+        self._tensors, self.names = tensors, set(tensors.keys())
 
     def __getitem__(self, name: str) -> NDArray[np.float32]:
         return np.asarray(self._tensors.get_tensor(name), np.float32)

@@ -50,9 +50,7 @@ class ChatFormat:
         settings = json.loads((folder / "tokenizer_config.json").read_bytes())
         source = settings.get("chat_template")
         if not isinstance(source, str):
-            raise ModelError(
-                f"{folder / 'tokenizer_config.json'} has no chat template.", "Use a model tuned for chat."
-            )
+            raise ModelError(f"{folder / 'tokenizer_config.json'} has no chat template.", "Use a model tuned for chat.")
         special = {
             name: token["content"] if isinstance(token, dict) else token
             for name in ("bos_token", "eos_token")
@@ -109,9 +107,7 @@ class ChatModel:
         self._prepared: dict[tuple[Message, ...], tuple[tuple[Message, ...], list[str]]] = {}
 
         def load(device: str) -> Any:
-            generator = ctranslate2.Generator(
-                str(folder), device, compute_type="auto", intra_threads=cpu_threads()
-            )
+            generator = ctranslate2.Generator(str(folder), device, compute_type="auto", intra_threads=cpu_threads())
             hello = self._format.tokens([Message("user", "Hello")], reply=True)
             generator.generate_batch([hello[-2:]], max_length=1, include_prompt_in_result=False)
             return generator

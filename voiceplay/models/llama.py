@@ -24,9 +24,7 @@ _CONVERT_IT_YOURSELF = (
 )
 _CALIBRATION = (
     Message("system", "Answer briefly, and don't guess."),
-    Message(
-        "user", "My train left Leeds at 9:45 on March 3rd, 2021; it was 68 minutes late! Can I get $12.50?"
-    ),
+    Message("user", "My train left Leeds at 9:45 on March 3rd, 2021; it was 68 minutes late! Can I get $12.50?"),
     Message("assistant", "Yes, Ms. Okafor. Write to help@example.com, and they should pay within a week."),
     Message("user", 'Thanks. What does "off-peak" mean (roughly)?'),
     Message("assistant", "It's any time when few people travel, so tickets cost less. I hope that helps."),
@@ -55,9 +53,7 @@ def check_architecture(name: str, config: dict[str, Any]) -> None:
     """Refuse, before gigabytes are downloaded, a model that `convert` would turn into nonsense."""
     if config.get("model_type") != "llama":
         problem = f"its architecture is {config.get('model_type')!r}, not 'llama'"
-    elif any(
-        config.get(key) for key in ("rope_scaling", "quantization_config", "attention_bias", "mlp_bias")
-    ):
+    elif any(config.get(key) for key in ("rope_scaling", "quantization_config", "attention_bias", "mlp_bias")):
         problem = "it uses scaled rotary embeddings, biases or quantized weights"
     else:
         return
@@ -132,9 +128,7 @@ def _attention(spec: Any, state: Floats, weights: Any, prefix: str, config: dict
         return (inputs @ weight.T).reshape(length, groups, -1, width).transpose(1, 2, 0, 3)
 
     def rotated(vectors: Any) -> Any:
-        angles = np.outer(
-            np.arange(length), float(config.get("rope_theta", 10000)) ** (-np.arange(half) / half)
-        )
+        angles = np.outer(np.arange(length), float(config.get("rope_theta", 10000)) ** (-np.arange(half) / half))
         turned = (vectors[..., :half] + 1j * vectors[..., half:]) * np.exp(1j * angles)
         return np.concatenate([turned.real, turned.imag], axis=-1)
 

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from voiceplay.audio.edges import find_speech
 from voiceplay.audio.samples import MODEL_RATE, Samples, silence, to_pcm
+from voiceplay.timeline import Span
 
 
 @cache
@@ -59,3 +61,18 @@ class WebRtc:
         starts = range(0, len(samples) - self.window + 1, self.window)
         votes = [self._vad.is_speech(to_pcm(samples[i : i + self.window]), MODEL_RATE) for i in starts]
         return np.array(votes, np.float32)
+
+
+def speech_in(samples: Samples, other: Samples | None = None) -> list[Span]:
+    """The exact spans of speech in a whole channel at `MODEL_RATE`. `other` is the channel that may bleed into it."""
+    return find_speech(samples, Silero().probabilities(samples), other)
+
+
+def sound_in(clip: Samples) -> list[Span]:
+    """The same for a clip that is known to be an utterance, even if it is only a cough or a hum."""
+    margin = MODEL_RATE // 4
+    padded = np.pad(clip, margin)
+    spans = speech_in(padded) or find_speech(padded, np.ones(len(padded) // Silero.window, np.float32))
+    inside = [Span(max(0, start - margin), min(len(clip), end - margin)) for start, end in spans]
+    audible = np.flatnonzero(np.abs(clip) > 0.01 * np.abs(clip).max(initial=0))
+    return inside or ([Span(int(audible[0]), int(audible[-1]) + 1)] if len(audible) else [])

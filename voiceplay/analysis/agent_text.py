@@ -1,0 +1,139 @@
+"""What the agent published about the call: its transcripts, their timing, and its tools."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from voiceplay.analysis.readings import Slips
+from voiceplay.analysis.results import Metric, Tool, Utterance
+from voiceplay.analysis.turns import Conversation, at
+from voiceplay.record.events import Event, Heard, Speaker, Stages, ToolCall, ToolsVisible, Transcript
+from voiceplay.timeline import Span
+
+_TEXT_LEADS_MS, _TEXT_TRAILS_MS = 20_000, 8_000
+_FIRST_TOKEN_STAGES = ("end_of_turn_delay", "on_user_turn_completed_delay")
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Every version of one piece of text, from the first to the one that stands."""
+
+    first: Transcript
+    last: Transcript
+
+
+def segments(events: Sequence[Event], speaker: Speaker) -> list[Segment]:
+    found: dict[str, Segment] = {}
+    for event in events:
+        if isinstance(event, Transcript) and event.speaker == speaker:
+            known = found.get(event.segment)
+            repeated = known and known.last.final and (not event.final or event.text == known.last.text)
+            if (known or event.text.strip()) and not repeated:
+                found[event.segment] = Segment(known.first if known else event, event)
+    return list(found.values())
+
+
+def by_caller_turn(talk: Conversation, heard: Sequence[Segment]) -> list[list[Segment]]:
+    """For each of the caller's turns, the agent's transcripts of it."""
+    turns: list[list[Segment]] = [[] for _ in talk.turns]
+    starts = [turn.span.start for turn in talk.turns]
+    for segment in heard if turns else ():
+        index = max(bisect_right(starts, at(segment.first.at_ms)) - 1, 0)
+        # A slow transcript of one turn can arrive during the next.
+        if index and _likeness(talk.turns[index - 1].text, segment.last.text) > 0.3 + _likeness(
+            talk.turns[index].text, segment.last.text
+        ):
+            index -= 1
+        turns[index].append(segment)
+    return turns
+
+
+def attach_agent_text(utterances: Sequence[Utterance], said: Sequence[Segment]) -> list[Segment]:
+    """Give each of the agent's utterances its own text, which may come early or late. Returns text with no audio."""
+    unspoken = []
+    for segment in said:
+        arrived = segment.first.at_ms
+        near = [u for u in utterances if u.start_ms - _TEXT_LEADS_MS < arrived < u.end_ms + _TEXT_TRAILS_MS]
+        fits = [
+            _likeness(u.text, segment.last.text) - max(u.start_ms - arrived, arrived - u.end_ms, 0) / 10_000
+            for u in near
+        ]
+        if near:
+            best = near[fits.index(max(fits))]
+            best.said = f"{best.said or ''} {segment.last.text.strip()}".strip()
+        else:
+            unspoken.append(segment)
+    return unspoken
+
+
+def text_timing(talk: Conversation, events: Sequence[Event], slips: Slips) -> dict[str, Metric]:
+    heard = segments(events, "caller")
+    first, final = [], []
+    for turn, own in zip(talk.turns, by_caller_turn(talk, heard), strict=True):
+        if own:
+            first.append(Span(turn.span.start, at(own[0].first.at_ms)))
+        if own and own[-1].last.final:
+            final.append(Span(turn.span.end, at(own[-1].last.at_ms)))
+    no_text = "the agent published no transcripts"
+    return {
+        "ttft_ms": slips.metric(first, no_text),
+        "final_transcript_ms": slips.metric(final, "the agent published no final transcripts" if heard else no_text),
+        "first_token_ms": _first_tokens(talk, events, slips),
+        "local_ttft_ms": slips.metric(
+            _first_words(talk, events),
+            "no speech was transcribed during a live call",
+            source="voiceplay's own figure",
+        ),
+    }
+
+
+def tools_used(events: Sequence[Event], *, declared: bool) -> list[Tool] | None:
+    tools: dict[str, Tool] = {}
+    for event in events:
+        if isinstance(event, ToolCall):
+            tool = tools.setdefault(event.id, Tool(id=event.id, name="", at_ms=event.at_ms, status=event.status))
+            tool.name = event.name or tool.name
+            tool.arguments = tool.arguments if event.arguments is None else event.arguments
+            tool.result = tool.result if event.result is None else event.result
+            tool.status = tool.status if event.status == "running" else event.status
+    seen = declared or tools or any(isinstance(event, ToolsVisible) for event in events)
+    return list(tools.values()) if seen else None
+
+
+def _first_tokens(talk: Conversation, events: Sequence[Event], slips: Slips) -> Metric:
+    stages = [event for event in events if isinstance(event, Stages)]
+    texts = [s.first for s in segments(events, "agent") if not s.first.follows_playback]
+    readings, reported = [], False
+    for exchange in talk.exchanges:
+        end, reply = exchange.turn.span.end, exchange.reply
+        if not reply or exchange.overlapped:
+            continue
+        ahead = [text for text in texts if end <= at(text.at_ms) <= reply.start + at(5)]
+        turn = [s.stages_ms for s in stages if s.speaker == "caller" and end <= at(s.at_ms) < exchange.until]
+        answer = [s.stages_ms for s in stages if s.speaker == "agent" and at(s.at_ms) >= reply.start]
+        if turn and answer and "end_of_turn_delay" in turn[-1] and "llm_node_ttft" in answer[0]:
+            took = sum(turn[-1].get(stage, 0) for stage in _FIRST_TOKEN_STAGES) + answer[0]["llm_node_ttft"]
+            readings.append(Span(end, end + at(took)))
+            reported = True
+        elif ahead:
+            readings.append(Span(end, at(ahead[0].at_ms)))
+    source = {"source": "the agent's own stages"} if reported else {}
+    return slips.metric(readings, "the agent published no stages, and no text ahead of its audio", **source)
+
+
+def _first_words(talk: Conversation, events: Sequence[Event]) -> list[Span]:
+    heard = [event for event in events if isinstance(event, Heard) and event.text]
+    readings = []
+    for utterance in talk.agent_utterances:
+        own = (e for e in heard if utterance.start - at(500) <= at(e.speech_at_ms) < utterance.end)
+        if first := next(own, None):
+            readings.append(Span(utterance.start, at(first.at_ms)))
+    return readings
+
+
+def _likeness(audio_text: str | None, text: str) -> float:
+    """The share of the shorter text's words that are in the other, in order."""
+    one, other = (["".join(filter(str.isalnum, word)) for word in t.lower().split()] for t in (audio_text or "", text))
+    blocks = SequenceMatcher(None, one, other, autojunk=False).get_matching_blocks()
+    return sum(block.size for block in blocks) / max(min(len(one), len(other)), 1)

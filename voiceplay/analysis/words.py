@@ -1,0 +1,63 @@
+"""Compares what was said with what was heard, whatever their case, punctuation or way of writing numbers."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import jiwer
+
+_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_SAME = {"one": "1", "ok": "okay", "alright": "all right"}
+
+
+@dataclass(frozen=True)
+class WordErrors:
+    words: int
+    substitutions: int
+    deletions: int
+    insertions: int
+
+    @property
+    def rate(self) -> float:
+        """With no words to hear, each invented word counts as a whole error."""
+        return (self.substitutions + self.deletions + self.insertions) / max(self.words, 1)
+
+
+@cache
+def _english() -> Any:
+    from whisper_normalizer.english import EnglishTextNormalizer
+
+    normalizer = EnglishTextNormalizer()
+    normalizer.ignore_patterns = r"\b(u[hm]+|h+m+|m+h?m+)\b"
+    return normalizer
+
+
+def normalize(text: str, language: str = "en") -> list[str]:
+    """The words of a text. Neighbouring numbers make one word, since "4 7 1" and "471" sound the same."""
+    text = text.replace("\u2019", "'")
+    if not language.startswith("en"):
+        return re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text.casefold())
+    text = re.sub(r"[()\[\]<>]", " ", text)  # Whisper's normalizer would drop what they enclose
+    text = re.sub(r"\b([ap])\. ?m\b", r"\1m", text, flags=re.IGNORECASE)
+    text = re.sub(r"(?<=\d):00\b", "", text)
+    text = re.sub(r"(?<![\d.,])0\d+", lambda zeros: " ".join(_DIGITS[int(d)] for d in zeros[0]), text)
+    text = re.sub(r"(?<=[a-zA-Z])[.,;!?] ", " | ", text)  # "fifty, five" is not 55
+    text = " ".join(_english()(part) for part in text.split("|"))
+    text = re.sub(r"\$([\d.]+)", r"\1 dollars", text).replace("%", " percent")
+    text = " ".join(_SAME.get(word, word) for word in text.split() if word.strip("."))
+    return re.sub(r"(?<=\d) (?=\d+(?: |$))", "", text).split()
+
+
+def word_errors(said: str, heard: str, language: str = "en") -> WordErrors:
+    reference, hypothesis = normalize(said, language), normalize(heard, language)
+    counts = jiwer.process_words(" ".join(reference), " ".join(hypothesis))
+    return WordErrors(len(reference), counts.substitutions, counts.deletions, counts.insertions)
+
+
+def contains(text: str, phrase: str, language: str = "en") -> bool:
+    """Whether the phrase is in the text as whole words."""
+    wanted = " ".join(normalize(phrase, language))
+    if not wanted:
+        return phrase.casefold() in text.casefold()
+    return f" {wanted} " in f" {' '.join(normalize(text, language))} "

@@ -1,0 +1,84 @@
+"""Reads and copies audio files, a block at a time, so that memory follows the result and not the file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from voiceplay.audio.samples import Samples
+from voiceplay.errors import InputError
+
+SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aiff", ".aif")
+MAX_HOURS = 4
+_BLOCK = 1 << 18
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
+    try:
+        stream = path.open("rb")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.", "Check the path.") from error
+    try:
+        with stream, soundfile.SoundFile(stream) as file:
+            if file.frames > MAX_HOURS * 3600 * file.samplerate:
+                raise InputError(f"{path}: the audio is over the limit of {MAX_HOURS} hours.", "Split it.")
+            yield file
+    except soundfile.LibsndfileError as error:
+        raise InputError(
+            f"{path}: cannot read this as audio. {error.error_string}", "Use WAV, FLAC, Ogg or MP3."
+        ) from error
+
+
+def _blocks(file: soundfile.SoundFile, path: Path) -> Iterator[Samples]:
+    while len(block := file.read(_BLOCK, dtype="float32", always_2d=True)):
+        if not np.isfinite(block).all():
+            raise InputError(f"{path}: some samples are not numbers.", "Export the audio again.")
+        yield block
+
+
+def read_channels(path: Path, rate: int) -> list[Samples]:
+    with _opened(path) as file:
+        nothing = np.zeros((0, file.channels), np.float32)
+        if file.samplerate == rate:
+            blocks = [nothing, *_blocks(file, path)]
+        else:
+            resampler = soxr.ResampleStream(file.samplerate, rate, file.channels)
+            blocks = [
+                *map(resampler.resample_chunk, _blocks(file, path)),
+                resampler.resample_chunk(nothing, last=True),
+            ]
+        return [np.concatenate([block[:, channel] for block in blocks]) for channel in range(file.channels)]
+
+
+def read_mono(path: Path, rate: int) -> Samples:
+    samples: Samples = np.mean(read_channels(path, rate), axis=0)
+    if not samples.any():
+        raise InputError(f"{path}: the file holds no sound.", "Check that it is the right one.")
+    return samples
+
+
+def check_two_channels(path: Path) -> None:
+    """Refuse a recording in which the two speakers cannot be told apart."""
+    fix = "Export it with the caller and the agent on a channel each."
+    with _opened(path) as file:
+        if file.channels != 2:
+            raise InputError(f"{path}: expected 2 channels, and found {file.channels}.", fix)
+        if not file.frames:
+            raise InputError(f"{path}: the file holds no audio.", "Export it again.")
+        energy = difference = 0.0
+        for block in _blocks(file, path):
+            energy += float(np.square(block[:, 0]).sum())
+            difference += float(np.square(block[:, 0] - block[:, 1]).sum())
+    if difference < 1e-3 * energy:
+        raise InputError(f"{path}: both channels hold the same audio.", fix)
+
+
+def copy_as_wav(source: Path, target: Path, *, swap: bool) -> None:
+    """As 16-bit samples at the same rate, which any browser can play."""
+    with _opened(source) as file, soundfile.SoundFile(target, "w", file.samplerate, 2, "PCM_16") as copy:
+        for block in _blocks(file, source):
+            copy.write(block[:, ::-1] if swap else block)
