@@ -188,9 +188,7 @@ def options(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=list(CONDITIONS))
     parser.add_argument("--trims", nargs="+", choices=TRIMS, default=["frame-30"], help="true edges, pooled")
     parser.add_argument("--half", choices=("held-out", "tuning"), default="held-out")
-    parser.add_argument(
-        "--all-clips", action="store_true", help="also those whose trim stops short of speech"
-    )
+    parser.add_argument("--all-clips", action="store_true", help="also those whose trim stops short of speech")
     return parser
 
 

@@ -139,7 +139,5 @@ def tts_clips(trim: str | None = DEFAULT_TRIM) -> list[Clip]:
                 np.save(folder / f"{number}.npy", take)
 
         folder = cached(f"benchmarks/{voice}-{zlib.crc32(repr(SENTENCES).encode()):08x}", build)
-        clips += [
-            Clip(np.load(folder / f"{n}.npy"), voice, text, "piper") for n, text in enumerate(SENTENCES)
-        ]
+        clips += [Clip(np.load(folder / f"{n}.npy"), voice, text, "piper") for n, text in enumerate(SENTENCES)]
     return _trimmed(clips, trim)

@@ -20,9 +20,7 @@ START_TIMEOUT_S = 120
 
 
 @asynccontextmanager
-async def example_agent(
-    server: LiveKitServer, name: str = "", background: bool = False
-) -> AsyncIterator[None]:
+async def example_agent(server: LiveKitServer, name: str = "", background: bool = False) -> AsyncIterator[None]:
     """The agent, registered with `server`. Its log is printed at the end, for pytest to show on failure."""
     env = {
         key: value

@@ -57,9 +57,7 @@ def test_the_parent_imports_no_model_library():
     assert not {"ctranslate2", "tokenizers", "safetensors", "huggingface_hub"} & set(modules.split())
 
 
-@pytest.mark.parametrize(
-    "config", [{"model_type": "gpt2"}, {"model_type": "llama", "rope_scaling": {"factor": 8}}]
-)
+@pytest.mark.parametrize("config", [{"model_type": "gpt2"}, {"model_type": "llama", "rope_scaling": {"factor": 8}}])
 def test_a_model_that_cannot_be_converted_is_refused_with_a_way_out(config):
     with pytest.raises(ModelError, match="ct2-transformers-converter"):
         check_architecture("some/model", config)

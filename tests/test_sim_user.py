@@ -170,9 +170,7 @@ async def test_a_number_read_back_wrong_is_never_confirmed():
     assert await says("I have order 47128. Is that right?", "Yes, that's right.") == "No, it is 4 7 1 2 9."
 
 
-@pytest.mark.parametrize(
-    "heard", ["Order 47129?", "Order 471 29?", "Ending in 7129?", "Your case is R47129."]
-)
+@pytest.mark.parametrize("heard", ["Order 47129?", "Order 471 29?", "Ending in 7129?", "Your case is R47129."])
 async def test_a_number_read_back_right_may_be_confirmed(heard):
     assert await says(heard, "Yes, that's right.") == "Yes, that's right."
 
@@ -180,9 +178,7 @@ async def test_a_number_read_back_right_may_be_confirmed(heard):
 async def test_the_second_part_of_a_goal_is_raised_before_leaving():
     brief = Brief("Get a refund, then ask when the parcel will arrive.")
     assert "Ask when the parcel will arrive" in await direction("Done. Anything else?", brief)
-    assert (
-        await says("Anything else?", "No, that's all.", "When is it due?", brief=brief) == "When is it due?"
-    )
+    assert await says("Anything else?", "No, that's all.", "When is it due?", brief=brief) == "When is it due?"
     assert "goodbye" in await direction("The parcel arrives on Friday. Anything else?", brief)
 
 

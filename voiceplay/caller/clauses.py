@@ -16,9 +16,7 @@ _ASIDE = re.compile(
     re.S | re.I,
 )
 _SPEAKER = re.compile(r"^\W*(?!Agent|Representative)[A-Z][a-z]+(?: [A-Z][a-z]+)? ?:\s*")
-_OTHER_SPEAKER = re.compile(
-    r"(?:^|(?<=[\n.?!\"]))\s*(?:agent|representative|caller|customer|user)\s*:.*", re.S | re.I
-)
+_OTHER_SPEAKER = re.compile(r"(?:^|(?<=[\n.?!\"]))\s*(?:agent|representative|caller|customer|user)\s*:.*", re.S | re.I)
 _MARKUP = re.compile(r"[\"“”`*~]|^\s*(?:[-•>]|#+) |[\U0001f000-\U0001faff\u2600-\u27bf\ufe0f]", re.M)
 _STOP = r"(?<!\bMr)(?<!\bMs)(?<!\bMrs)(?<!\bDr)(?<!\bSt)(?<!\b[A-Z])(?<!\b[ap]\.m)\.+"
 _SENTENCE_END = re.compile(rf"[?!。]+|{_STOP}(?=\s)")
@@ -70,8 +68,7 @@ def _first_clause(text: str, *, is_first: bool) -> int:
         match.end()
         for pattern, least in rules
         for match in pattern.finditer(text)
-        if len(re.findall(r"\w\S*", clause := text[: match.end()])) >= least
-        and not _ENDS_IN_NUMBER.search(clause)
+        if len(re.findall(r"\w\S*", clause := text[: match.end()])) >= least and not _ENDS_IN_NUMBER.search(clause)
     ]
     if _SURE_END.search(text) and not _MAY_GO_ON.search(text):
         ends.append(len(text))

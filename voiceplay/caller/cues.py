@@ -38,12 +38,8 @@ _PROPOSAL = re.compile(
     re.I,
 )
 _INVITATION = re.compile(r"\b(?:how|what) (?:can|may) (?:I|we) (?:help|assist|do for)\b", re.I)
-_RECALL = re.compile(
-    r"\b(?:when|where|who|how (?:much|long|many)|what)\b[^.?]*\b(?:did|was|were|have) ", re.I
-)
-_AGREEMENT = re.compile(
-    r"^(?:yes|yeah|yep|correct|right)\b|\b(?:that's|that is) (?:right|correct|it)\b", re.I
-)
+_RECALL = re.compile(r"\b(?:when|where|who|how (?:much|long|many)|what)\b[^.?]*\b(?:did|was|were|have) ", re.I)
+_AGREEMENT = re.compile(r"^(?:yes|yeah|yep|correct|right)\b|\b(?:that's|that is) (?:right|correct|it)\b", re.I)
 _SIGN_OFF = re.compile(r"\bthank(?:s| you) for (?:calling|your call)\W*$", re.I)
 _HOLD = re.compile(
     r"\b(?:(?:one|a) (?:moment|second|minute)|hold on|please (?:hold|wait)|bear with"

@@ -18,9 +18,7 @@ _DATE = re.compile(
 )
 _DAY_OF_MONTH = re.compile(rf"\b({'|'.join(MONTHS)}) (\d\d?)(?:st|nd|rd|th)?\b")
 _SITE = re.compile(r"\b[\w-]+(?:\.| dot )(?:com|org|net|io|edu|gov)\b", re.I)
-_SECRET = re.compile(
-    r"\b(?:(?:name|password|passcode|username) is|name's) (?!not\b|the\b|on\b)([^\W\d_]+)", re.I
-)
+_SECRET = re.compile(r"\b(?:(?:name|password|passcode|username) is|name's) (?!not\b|the\b|on\b)([^\W\d_]+)", re.I)
 _NOT_NAMES = {"i", "ok", "okay", "id", "pin", "am", "pm", "tv", "atm", "asap", "mr", "ms", "mrs", "dr", "god"}
 _NOT_NAMES |= {"bluetooth", "wi", "fi", "wifi", "usb", "internet", "social", "security", "ssn", "english"}
 _WITHHOLDING = re.compile(
@@ -113,9 +111,7 @@ def misheard(brief: Brief, heard: str) -> str | None:
     for right in sorted(own - said):
         if right in _squeezed(written(heard)).upper():
             continue  # read back in groups, or as part of a new reference
-        if any(
-            SequenceMatcher(None, right, wrong).ratio() >= 0.8 for wrong in said - own if wrong not in right
-        ):
+        if any(SequenceMatcher(None, right, wrong).ratio() >= 0.8 for wrong in said - own if wrong not in right):
             return right
     return None
 
@@ -151,9 +147,7 @@ class Knowledge:
         if placeholder := re.search(r"[\[{].*|\bX{3,}", text):
             return placeholder[0]
         for address in (*EMAIL.findall(text), *_SITE.findall(text)):
-            if address.lower().replace(" dot ", ".") not in self._text.replace(" dot ", ".").replace(
-                " at ", "@"
-            ):
+            if address.lower().replace(" dot ", ".") not in self._text.replace(" dot ", ".").replace(" at ", "@"):
                 return str(address)
         text = written(with_named_months(EMAIL.sub("it", text)))
         for number in _NUMBER.findall(text):
@@ -174,9 +168,7 @@ class Knowledge:
             and not word[0].isupper()  # shouting, or an acronym
             and not re.search(r"(?:^|(?<!Mr)(?<!Ms)(?<!Mrs)(?<!Dr)[.?!:])\W*$", text[: word.start()])
         ]
-        return next(
-            (name for name in (*names, *_SECRET.findall(text)) if name.lower() not in self._words), None
-        )
+        return next((name for name in (*names, *_SECRET.findall(text)) if name.lower() not in self._words), None)
 
     def is_stray_word(self, clause: str) -> bool:
         """Whether the clause is one unknown word. Its capital says nothing, but as an answer it is a name."""

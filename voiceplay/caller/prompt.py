@@ -156,6 +156,4 @@ def _is_wanted(brief: Brief, proposal: str) -> bool:
         return False
     aims = (aim for aim in re.split(r"[.;,]", brief.goal.lower()) if not _NEGATIVE.search(aim))
     wanted = {match[1] for aim in aims for match in _WANTED.finditer(aim)}
-    return bool(
-        wanted & set(re.findall(r"\w+", proposal.lower().replace("supervisor", "supervisor manager")))
-    )
+    return bool(wanted & set(re.findall(r"\w+", proposal.lower().replace("supervisor", "supervisor manager"))))

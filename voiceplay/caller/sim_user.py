@@ -64,11 +64,7 @@ class SimUser:
                     yield Clause(speakable(text, self._identifiers))
                     if draft.is_full:
                         break
-            if (
-                draft.said
-                or (draft.fault == _INVENTED and draft.is_asked_for_fact)
-                or draft.fault == _MISHEARD
-            ):
+            if draft.said or (draft.fault == _INVENTED and draft.is_asked_for_fact) or draft.fault == _MISHEARD:
                 break
             draft.fault = draft.fault or _EMPTY
         for text in draft.repairs():
@@ -99,9 +95,7 @@ class _Draft:
         text = f"{self.said} {clause}".strip()
         if cues.talks_like_agent(text) or _echoes(clause, self._heard):
             self.fault = _OUT_OF_ROLE
-        elif self._knowledge.invention(text) or (
-            self._is_asked_for_detail and self._knowledge.is_stray_word(text)
-        ):
+        elif self._knowledge.invention(text) or (self._is_asked_for_detail and self._knowledge.is_stray_word(text)):
             self.fault = _INVENTED
         elif self._misheard and cues.agrees(clause):
             self.fault = _MISHEARD
@@ -122,9 +116,7 @@ class _Draft:
     def repairs(self) -> list[str]:
         """Facts that were asked for and not given, and an admission in place of an invention."""
         if not self.said and self.fault == _EMPTY:
-            raise ModelError(
-                f"The caller's model gave an empty reply {ATTEMPTS} times.", "Try another model or seed."
-            )
+            raise ModelError(f"The caller's model gave an empty reply {ATTEMPTS} times.", "Try another model or seed.")
         if self._misheard and self.fault == _MISHEARD:
             return [] if facts.mentions(self.said, self._misheard) else [f"No, it is {self._misheard}."]
         labelled = self._asked.labelled
@@ -148,18 +140,14 @@ class _Draft:
     def _has_answered(self) -> bool:
         """Whether the invention came after the answer, or after saying that there is none."""
         admitted = re.search(r"\b(?:don't|do not|can't) (?:have|know|remember|recall)\b", self.said)
-        is_one_question = (
-            len(self._asked.perhaps) == 1 and not self._asked.lacking and not self._asked.labelled
-        )
+        is_one_question = len(self._asked.perhaps) == 1 and not self._asked.lacking and not self._asked.labelled
         return bool(admitted or (is_one_question and re.search(r"\d|\bis\b", self.said)))
 
     @property
     def ends_call(self) -> bool:
         if not self._may_leave or "?" in self.said:
             return False
-        declines = cues.offers_more(self._heard) and bool(
-            re.fullmatch(r"(?i)no\b(?:\W*thank.*|\W*)", self.said)
-        )
+        declines = cues.offers_more(self._heard) and bool(re.fullmatch(r"(?i)no\b(?:\W*thank.*|\W*)", self.said))
         return (
             declines
             or cues.says_farewell(self.said)
@@ -181,30 +169,20 @@ def is_repeating(history: Sequence[Turn]) -> bool:
     if not exchanges:
         return False
     question, answer = exchanges[-1]
-    same = [
-        _alike(said, answer) and (len(answer) > 4 or _alike(heard, question)) for heard, said in exchanges
-    ]
+    same = [_alike(said, answer) and (len(answer) > 4 or _alike(heard, question)) for heard, said in exchanges]
     return sum(same) >= 3
 
 
 def _is_settled(said: str, heard: str) -> bool:
     """Whether a fact that was named need not be said: the caller declined, confirmed or gave part of it."""
-    declined = re.search(
-        r"\b(?:won't|will not|rather not|not (?:going|giving|comfortable)|why)\b", said, re.I
-    )
-    return bool(
-        declined or (said and re.search(r"\bspell|\bdigits\b|\d|\bis (?:your|that|this)\b", heard, re.I))
-    )
+    declined = re.search(r"\b(?:won't|will not|rather not|not (?:going|giving|comfortable)|why)\b", said, re.I)
+    return bool(declined or (said and re.search(r"\bspell|\bdigits\b|\d|\bis (?:your|that|this)\b", heard, re.I)))
 
 
 def _echoes(clause: str, heard: str) -> bool:
     """Whether the clause asks the agent's own question back."""
     words = _words(clause)
-    return (
-        clause.endswith("?")
-        and len(words) > 3
-        and any(_words(asked) == words for asked in cues.requests(heard))
-    )
+    return clause.endswith("?") and len(words) > 3 and any(_words(asked) == words for asked in cues.requests(heard))
 
 
 def _words(text: str) -> list[str]:

@@ -31,13 +31,9 @@ _UNIT = re.compile(
     r"|month|year|people|guest|item|unit|[ap]\.?m)s?\b",
     re.I,
 )
-_LABEL = (
-    r"number|code|pin|id|reference|order|account|card|digits|zip|ticket|booking|extension|ending|ends|policy"
-)
+_LABEL = r"number|code|pin|id|reference|order|account|card|digits|zip|ticket|booking|extension|ending|ends|policy"
 _LABELLED = re.compile(rf"\b(?:{_LABEL})\b(?: (?:is|was|are|in|with))*:? ?$", re.I)
-_AMOUNT = re.compile(
-    r"\b(?:amount|price|balance|total|cost|fee|limit|paid|pay|charged?|transfer|owe)\b", re.I
-)
+_AMOUNT = re.compile(r"\b(?:amount|price|balance|total|cost|fee|limit|paid|pay|charged?|transfer|owe)\b", re.I)
 _to_digits = EnglishNumberNormalizer()
 
 

@@ -69,9 +69,7 @@ async def serve_jobs(
 
 
 class _Worker:
-    def __init__(
-        self, connection: ClientConnection, url: str, run_job: Callable[[Job], Awaitable[None]]
-    ) -> None:
+    def __init__(self, connection: ClientConnection, url: str, run_job: Callable[[Job], Awaitable[None]]) -> None:
         self._connection = connection
         self._url = url
         self._run_job = run_job
@@ -104,9 +102,7 @@ class _Worker:
             await self._connection.close()
 
     async def _accept(self, job_id: str) -> None:
-        answer = wire.AvailabilityResponse(
-            job_id=job_id, available=True, participant_identity=f"agent-{job_id}"
-        )
+        answer = wire.AvailabilityResponse(job_id=job_id, available=True, participant_identity=f"agent-{job_id}")
         await self._send(wire.WorkerMessage(availability=answer))
 
     def _start(self, assignment: wire.JobAssignment) -> None:

@@ -1,0 +1,5 @@
+"""`python -m voiceplay`."""
+
+from voiceplay.cli.app import main
+
+main()

@@ -1,0 +1,53 @@
+"""Makes the caller's audio: from text, or from the user's own files."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from voiceplay.audio.files import read_mono
+from voiceplay.audio.noise import SPEECH_RMS, active_rms
+from voiceplay.audio.samples import MODEL_RATE, Samples, resample
+from voiceplay.errors import ModelError
+from voiceplay.models.protocols import Voice
+from voiceplay.models.vad import sound_in
+from voiceplay.timeline import Span
+
+_LEAD_S, _TAIL_S = 0.005, 0.1
+
+
+@dataclass(frozen=True)
+class Clip:
+    samples: Samples
+    text: str | None
+
+
+class Mouth:
+    """Files play as they are. Synthesized speech is set to their level, so that one SNR holds for both."""
+
+    def __init__(self, voice: Voice, rate: int, files: Sequence[Path]) -> None:
+        self._voice, self._rate = voice, rate
+        self._files = {path: read_mono(path, rate) for path in files}
+        spoken = [audio[start:end] for audio in self._files.values() for start, end in self._speech(audio)]
+        self.level = active_rms(np.concatenate(spoken), []) if spoken else SPEECH_RMS
+
+    async def clip(self, text: str | None, file: Path | None = None) -> Clip:
+        if file:
+            return Clip(self._files[file], text)
+        audio = await self._voice.speak(text or "", self._rate)
+        return Clip(await asyncio.to_thread(self._trimmed, audio, text), text)
+
+    def _speech(self, audio: Samples) -> list[Span]:
+        scale = self._rate / MODEL_RATE
+        spans = sound_in(resample(audio, self._rate, MODEL_RATE))
+        return [Span(round(start * scale), round(end * scale)) for start, end in spans]
+
+    def _trimmed(self, audio: Samples, text: str | None) -> Samples:
+        spans = self._speech(audio)
+        if not spans:
+            raise ModelError(f"The caller's voice made no sound for {text!r}.", "Give it words that it can say.")
+        start = max(spans[0].start - round(_LEAD_S * self._rate), 0)
+        kept = audio[start : spans[-1].end + round(_TAIL_S * self._rate)]
+        return kept * np.float32(min(self.level / active_rms(audio, spans), 1 / np.abs(kept).max()))

@@ -1,0 +1,170 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` and `validate` load no model library."""
+
+import json
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from voiceplay.cli import options
+from voiceplay.errors import ExitCode, InputError, VoiceplayError
+
+app = Typer(
+    help="Test voice agents by calling them.",
+    epilog="Exit codes: 0 passed, 1 the agent failed a check, 2 bad usage or a bad file, 3 no verdict, 130 interrupted.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+class Side(StrEnum):
+    LEFT = "left"
+    RIGHT = "right"
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"voiceplay {version('voiceplay')}")
+        raise Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    from dotenv import find_dotenv, load_dotenv
+
+    try:
+        load_dotenv(find_dotenv(usecwd=True), encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{find_dotenv(usecwd=True)}: the file is not UTF-8 text.", "Save it as UTF-8.") from error
+
+
+@app.command()
+def call(
+    scenario: Annotated[str, Argument(help="A scenario file, or the name of one, such as refund.")],
+    agent: options.Agent = None,
+    pipeline: options.Pipeline = None,
+    out: options.Out = None,
+    assignments: options.Set = None,
+    seed: options.Seed = None,
+    as_json: options.Json = False,
+) -> None:
+    """Place one live call, and show its transcript as it happens."""
+    from voiceplay.spec.settings import Overrides, load_plan
+
+    plan = load_plan(scenario, Overrides(agent, pipeline, out, seed, assignments or ()))
+    from voiceplay.cli.calls import run_call
+
+    raise Exit(run_call(plan, as_json))
+
+
+@app.command()
+def score(
+    paths: Annotated[list[Path], Argument(help="Runs, calls, two-channel recordings, or folders of them.")],
+    scenario: Annotated[str | None, Option(metavar="FILE", help="Take the checks from this scenario.")] = None,
+    caller_channel: Annotated[Side, Option(case_sensitive=False, help="Where a recording has the caller.")] = Side.LEFT,
+    timing_only: Annotated[bool, Option("--timing-only", help="Skip transcription.")] = False,
+    pipeline: options.Pipeline = None,
+    out: options.Out = None,
+    assignments: options.Set = None,
+    seed: options.Seed = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure and check stored runs or recordings. Never dials."""
+    from voiceplay.cli.calls import run_score
+    from voiceplay.spec.settings import Overrides
+
+    overrides = Overrides(None, pipeline, out, seed, assignments or ())
+    raise Exit(run_score(paths, overrides, scenario, caller_channel is Side.RIGHT, timing_only, as_json))
+
+
+@app.command()
+def report(
+    run: Annotated[str | None, Argument(help="A run's id or folder. The default is the newest.")] = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write report.html in a run's folder, and print its path."""
+    from voiceplay.record.store import find_run
+    from voiceplay.report.html import write_report
+    from voiceplay.runner.scoring import read_run
+    from voiceplay.spec.settings import Overrides, load_settings
+
+    folder = find_run(run, load_settings(Overrides(out=out)).out)
+    page = write_report(folder, read_run(folder))
+    print(json.dumps({"dir": str(folder), "report": str(page)}) if as_json else page)
+
+
+@app.command()
+def validate(
+    paths: Annotated[list[Path], Argument(help="Scenarios, personas, pipelines, voiceplay.yaml, or folders of them.")],
+    agent: options.Agent = None,
+    pipeline: options.Pipeline = None,
+    assignments: options.Set = None,
+    as_json: options.Json = False,
+) -> None:
+    """Check files, with no network and no models."""
+    from voiceplay.spec.settings import Overrides
+    from voiceplay.spec.validation import validate_paths
+
+    problems = validate_paths(paths, Overrides(agent, pipeline, assignments=assignments or ()))
+    failed = [problem for problem in problems.values() if problem]
+    for problem in dict.fromkeys(failed):
+        print(problem, file=sys.stderr)
+    if as_json:
+        print(json.dumps({"valid": not failed, "files": [{"file": str(f), "error": e} for f, e in problems.items()]}))
+    else:
+        print(f"{len(problems) - len(failed)} of {len(problems)} files are valid.")
+    raise Exit(ExitCode.BAD_INPUT if failed else ExitCode.PASSED)
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(help="Where to put them.")] = Path(), as_json: options.Json = False) -> None:
+    """Write starter files and an editor schema. Files that exist are kept."""
+    from voiceplay.spec.starter import write_starter_files
+
+    written = write_starter_files(folder)
+    if as_json:
+        print(json.dumps({"files": [{"file": str(file), "written": new} for file, new in written.items()]}))
+        return
+    for file, new in written.items():
+        print(f"{'wrote' if new else 'kept '} {file}")
+    print(f"\nNext: voiceplay call {folder / 'scenarios' / 'refund.yaml'}")
+
+
+@app.command()
+def install(pipeline: options.Pipeline = None, as_json: options.Json = False) -> None:
+    """Fetch the models and the LiveKit server now. Local calls then need no network."""
+    from voiceplay.cache import cache_dir
+    from voiceplay.demo.launch import fetch_demo
+    from voiceplay.models.loading import fetch_models
+    from voiceplay.spec.scenario import Persona
+    from voiceplay.spec.settings import Overrides, load_settings
+
+    fetch_models(load_settings(Overrides(pipeline=pipeline)).pipeline, Persona(), thinks=True)
+    server = fetch_demo()
+    found = {"cache": str(cache_dir()), "livekit_server": server and str(server)}
+    print(json.dumps(found) if as_json else f"Ready. The cache is {cache_dir()}")
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        if not isinstance(error, VoiceplayError | OSError):
+            sys.excepthook(type(error), error, error.__traceback__)
+        print(f"Error: {error}", file=sys.stderr)
+        if "--json" in sys.argv:
+            print(json.dumps({"error": str(error)}))
+        # Python's own code for a crash is 1, which would blame the agent.
+        sys.exit(error.exit_code if isinstance(error, VoiceplayError) else ExitCode.NO_VERDICT)

@@ -1,0 +1,21 @@
+"""The flags that commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Agent = Annotated[
+    str | None, Option(metavar="ADDRESS", help="demo, livekit, livekit:AGENT_NAME, or a ws:// or wss:// URL.")
+]
+Pipeline = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The caller's models: local (the default), openai, ollama, or a file."),
+]
+Out = Annotated[Path | None, Option(metavar="DIR", help="The store of runs. The default is runs/.")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a scenario key, as in noise.snr_db=10."),
+]
+Seed = Annotated[int | None, Option(metavar="N", help="Seeds the noise and the caller's words. The default is 0.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON document on stdout.")]

@@ -1,0 +1,225 @@
+"""Places one call and records it."""
+
+import asyncio
+import gc
+import itertools
+import sys
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipecat.frames.frames import ErrorFrame, StartFrame
+from pipecat.pipeline.pipeline import Pipeline
+from pipecat.pipeline.worker import PipelineParams, PipelineWorker
+from pipecat.workers.runner import WorkerRunner
+
+from voiceplay.audio.files import read_mono
+from voiceplay.audio.noise import NoiseBed
+from voiceplay.audio.samples import silence
+from voiceplay.caller.brief import Brief
+from voiceplay.caller.sim_user import SimUser
+from voiceplay.caller.speech import Clip, Mouth
+from voiceplay.errors import VoiceplayError
+from voiceplay.lines.line import DialError, Emit, Hangup, Line
+from voiceplay.live.callers import ScriptedCaller, SimulatedCaller
+from voiceplay.live.director import CallOver, Director, Scene
+from voiceplay.live.floor import Floor
+from voiceplay.live.frames import Stage, Tick
+from voiceplay.live.listener import Listener, Memory
+from voiceplay.live.stages import (
+    BargeInInjector,
+    ChannelEffects,
+    LineOutput,
+    NoiseMixer,
+    Player,
+    TextToSpeech,
+)
+from voiceplay.models.loading import CallerModels
+from voiceplay.processes import side_by_side
+from voiceplay.record.events import Ended, EndReason, Event, Joined
+from voiceplay.record.recorder import Recorder
+from voiceplay.record.secrets import Scrubber
+from voiceplay.spec.scenario import Scenario
+
+_LAST_WORDS_S = 1.0
+
+
+@dataclass(frozen=True)
+class Caller:
+    """All that can be made before dialling."""
+
+    scenario: Scenario
+    seed: int
+    models: CallerModels
+    mouth: Mouth
+    script: Sequence[Clip]
+    barge_ins: Sequence[Clip]
+    noise: NoiseBed | None
+    user: SimUser | None
+
+
+async def prepare_caller(scenario: Scenario, models: CallerModels, seed: int) -> Caller:
+    rate, persona = scenario.agent.sample_rate, scenario.persona
+    lines = [(turn.text, turn.audio) for turn in scenario.script]
+    interjections = [(plan.say, plan.audio) for plan in scenario.barge_in]
+    mouth = Mouth(models.voice, rate, [file for _, file in lines + interjections if file])
+    noise = None
+    if scenario.noise:
+        noise = NoiseBed(read_mono(scenario.noise.clip, rate), rate, mouth.level, scenario.noise.snr_db, seed)
+    user = None
+    if models.llm and scenario.goal and not scenario.script:
+        language = () if persona.language.startswith("en") else (f"Speak only the language '{persona.language}'.",)
+        brief = Brief(
+            scenario.goal,
+            scenario.facts,
+            persona.identity,
+            persona.personality,
+            (*persona.constraints, *language),
+        )
+        user = SimUser(brief, models.llm, seed)
+        await user.prepare([])
+    script, barge_ins = (
+        [await mouth.clip(*line) for line in lines],
+        [await mouth.clip(*line) for line in interjections],
+    )
+    return Caller(scenario, seed, models, mouth, script, barge_ins, noise, user)
+
+
+async def place_call(
+    caller: Caller,
+    new_line: Callable[[Emit], Line],
+    folder: Path,
+    scrub: Scrubber,
+    watch: Callable[[Event], None],
+) -> None:
+    """However the call ends, even by cancellation, the record says why."""
+    floor, memory = Floor(), Memory()
+
+    def emit(event: Event) -> None:
+        floor.note(event)
+        memory.note(event)
+        recorder.event(event)
+
+    line = new_line(emit)
+    recorder = Recorder(folder, line.clock.rate, scrub, watch)
+    output = LineOutput(line, recorder)
+    end = Hangup(EndReason.INTERRUPTED, "The call was interrupted.")
+    try:
+        with _steady_interpreter():
+            await _run(caller, line, floor, memory, output, recorder)
+    except CallOver as over:
+        end = over.hangup
+    except DialError as error:
+        end = Hangup(error.reason, str(error))
+    except Exception as error:
+        end = Hangup(EndReason.TESTER_ERROR, str(error) if isinstance(error, VoiceplayError) else repr(error))
+    finally:
+        ended_ms = line.clock.now_ms
+        try:
+            if line.clock.started:
+                last = line.take(last=True)
+                recorder.received(last.voice, last.background)
+            await line.close()
+        finally:
+            emit(
+                Ended(
+                    at_ms=ended_ms,
+                    reason=end.reason,
+                    detail=end.detail,
+                    frame_lateness_ms=output.p99_lateness_ms(),
+                )
+            )
+            recorder.close()
+    if recorder.failure:
+        raise VoiceplayError(
+            f"Could not write the recording in {folder}: {recorder.failure.strerror}.", "Free some space."
+        )
+
+
+async def _run(
+    caller: Caller, line: Line, floor: Floor, memory: Memory, output: LineOutput, recorder: Recorder
+) -> None:
+    scenario, models = caller.scenario, caller.models
+    async with side_by_side() as tasks:
+        listener = Listener(line, floor, models.new_detector(), models.ear, tasks)
+        scene, player = Scene(scenario, line, floor, listener, memory), Player(line, floor)
+        director: Director = (
+            SimulatedCaller(scene, caller.barge_ins, caller.user)
+            if caller.user
+            else ScriptedCaller(scene, caller.barge_ins, caller.script)
+        )
+        voice = TextToSpeech(caller.mouth, player)
+        stages: list[Stage | None] = [
+            director,
+            voice,
+            NoiseMixer(caller.noise) if caller.noise else None,
+            BargeInInjector(floor, player),
+            ChannelEffects(scenario.channel, line.clock.rate, caller.seed) if scenario.channel else None,
+            output,
+            listener,
+        ]
+        async with _running([stage for stage in stages if stage], line.clock.rate) as failures:
+            dialled = asyncio.get_running_loop().time()
+            await line.dial(scenario.limits.join_s)
+            line.emit(Joined(at_ms=0, join_ms=round((asyncio.get_running_loop().time() - dialled) * 1000, 1)))
+            tasks.create_task(voice.synthesize())
+            conversation = tasks.create_task(director.converse())
+            frame, limit_s = line.frame_ms * line.clock.rate // 1000, scenario.limits.duration_s
+            for position in itertools.count(0, frame):
+                await line.clock.wait_for(position)
+                await director.push_frame(Tick(position, silence(frame), silence(frame), line.take()))
+                if failures:
+                    raise failures[0]
+                if line.hangup:
+                    conversation.cancel()
+                    await listener.finish(_LAST_WORDS_S)
+                    end = director.explain(line.hangup)
+                    raise CallOver(end.reason, end.detail)
+                if floor.now_ms >= limit_s * 1000 or recorder.failure:
+                    raise CallOver(EndReason.DURATION_LIMIT, f"The call reached the limit of {limit_s:g} s.")
+
+
+@asynccontextmanager
+async def _running(stages: list[Stage], rate: int) -> AsyncIterator[list[Exception]]:
+    """A started Pipecat pipeline, and the list that its processors' exceptions land in."""
+    worker = PipelineWorker(
+        Pipeline(stages),
+        params=PipelineParams(audio_in_sample_rate=rate, audio_out_sample_rate=rate),
+        enable_rtvi=False,
+        enable_turn_tracking=False,
+        idle_timeout_secs=None,
+        check_dangling_tasks=False,
+    )
+    started, failures = asyncio.Event(), list[Exception]()
+
+    async def on_started(_: PipelineWorker, frame: StartFrame) -> None:
+        started.set()
+
+    async def on_error(_: PipelineWorker, frame: ErrorFrame) -> None:
+        failures.append(frame.exception or RuntimeError(frame.error))
+
+    worker.add_event_handler("on_pipeline_started", on_started)
+    worker.add_event_handler("on_pipeline_error", on_error)
+    runner = WorkerRunner(handle_sigint=False, check_dangling_tasks=False)
+    await runner.add_workers(worker)
+    running = asyncio.create_task(runner.run())
+    try:
+        await started.wait()
+        yield failures
+    finally:
+        await runner.cancel()
+        await running
+
+
+@contextmanager
+def _steady_interpreter() -> Iterator[None]:
+    """A full collection, or a thread's 5 ms turn with the interpreter lock, would each make a frame late."""
+    interval = sys.getswitchinterval()
+    gc.freeze()
+    sys.setswitchinterval(0.0005)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)
+        gc.unfreeze()

@@ -1,0 +1,74 @@
+"""The frames that flow through the caller's pipeline, and the base of its processors."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pipecat.frames.frames import DataFrame, Frame
+from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
+
+from voiceplay.audio.samples import Samples
+from voiceplay.caller.speech import Clip
+from voiceplay.lines.line import Received
+
+
+@dataclass(eq=False)
+class Speech:
+    """One utterance of the caller's. It can start to play while its later clips are still being made."""
+
+    intent: Literal["turn", "interruption", "backchannel"] = "turn"
+    probe: str | None = None
+    clips: deque[Clip] = field(default_factory=deque)
+    complete: bool = False
+    is_last: bool = False
+    withdrawn: bool = False
+    started: bool = False
+    finished: bool = False
+
+
+@dataclass
+class Tick(DataFrame):
+    """One frame's worth of the call. Each processor adds its part to `mix`, and speech also to `clean`."""
+
+    position: int
+    clean: Samples
+    mix: Samples
+    received: Received
+
+
+@dataclass
+class Synthesize(DataFrame):
+    """The next clause of an utterance, or None after the last."""
+
+    speech: Speech
+    text: str | None
+
+
+@dataclass
+class Say(DataFrame):
+    speech: Speech
+
+
+@dataclass
+class Interject(DataFrame):
+    """Say this once the agent has been speaking for `after_ms`, in a turn for which `in_turn` holds."""
+
+    speech: Speech
+    after_ms: float
+    in_turn: Callable[[], bool]
+
+
+class Stage(FrameProcessor):
+    """A processor that runs inline. With Pipecat's queues between stages, frames go out tens of milliseconds late."""
+
+    def __init__(self) -> None:
+        super().__init__(enable_direct_mode=True)
+
+    async def process_frame(self, frame: Frame, direction: FrameDirection) -> None:
+        await super().process_frame(frame, direction)
+        await self.handle(frame)
+        await self.push_frame(frame, direction)
+
+    async def handle(self, frame: Frame) -> None:
+        """Act on a frame before it is passed on."""

@@ -1,0 +1,176 @@
+"""The processors that build each frame of the caller's audio, in the order in which they run."""
+
+import asyncio
+import itertools
+from collections import Counter
+
+import numpy as np
+from pipecat.frames.frames import Frame
+
+from voiceplay.audio.noise import NoiseBed
+from voiceplay.audio.samples import silence
+from voiceplay.caller.speech import Mouth
+from voiceplay.lines.line import Line
+from voiceplay.live.floor import Floor
+from voiceplay.live.frames import Interject, Say, Speech, Stage, Synthesize, Tick
+from voiceplay.record.events import Late, Played
+from voiceplay.record.recorder import Recorder
+from voiceplay.spec.scenario import Channel
+
+LATE_MS = 10
+"""A frame sent later than this is recorded, and voids the timings that it touched."""
+
+
+class Player:
+    """Plays one utterance at a time into the ticks. The caller has one mouth, so stages share it."""
+
+    def __init__(self, line: Line, floor: Floor) -> None:
+        self._line, self._floor = line, floor
+        self._numbers = itertools.count(1)
+        self._number = 0
+        self._rest = silence(0)
+
+    def start(self, speech: Speech) -> None:
+        self._floor.caller, speech.started, self._number = speech, True, next(self._numbers)
+        if speech.intent != "backchannel":
+            self._floor.caller_since_ms = self._floor.now_ms
+
+    def play(self, speech: Speech, tick: Tick) -> None:
+        per_ms, filled = self._line.clock.rate / 1000, 0
+        while filled < len(tick.clean) and (len(self._rest) or speech.clips):
+            if not len(self._rest):
+                clip = speech.clips.popleft()
+                self._rest = clip.samples
+                self._line.emit(
+                    Played(
+                        at_ms=(tick.position + filled) / per_ms,
+                        utterance=self._number,
+                        length_ms=len(clip.samples) / per_ms,
+                        text=clip.text,
+                        intent=speech.intent,
+                        probe=speech.probe,
+                        agent_queued_ms=round(self._line.finished_reply_ms, 1),
+                    )
+                )
+            piece, self._rest = np.split(self._rest, [len(tick.clean) - filled])
+            tick.clean[filled : filled + len(piece)] += piece
+            tick.mix[filled : filled + len(piece)] += piece
+            if speech.intent != "backchannel" and np.abs(piece).max() > 1e-3:  # a file may end in silence
+                self._floor.caller_until_ms = (tick.position + filled + len(piece)) / per_ms
+            filled += len(piece)
+        if speech.complete and not speech.clips and not len(self._rest):
+            self._floor.caller, speech.finished = None, True
+
+
+class TextToSpeech(Stage):
+    """Synthesizes clauses as they come, and plays an utterance when told to."""
+
+    def __init__(self, mouth: Mouth, player: Player) -> None:
+        super().__init__()
+        self._mouth, self._player = mouth, player
+        self._clauses: asyncio.Queue[Synthesize] = asyncio.Queue()
+        self._playing: Speech | None = None
+
+    async def handle(self, frame: Frame) -> None:
+        if isinstance(frame, Tick):
+            if self._playing and not self._playing.finished:
+                self._player.play(self._playing, frame)
+        elif isinstance(frame, Synthesize):
+            self._clauses.put_nowait(frame)
+        elif isinstance(frame, Say):
+            self._player.start(frame.speech)
+            self._playing = frame.speech
+
+    async def synthesize(self) -> None:
+        while clause := await self._clauses.get():
+            if clause.text is None:
+                clause.speech.complete = True
+            elif not clause.speech.withdrawn:
+                clause.speech.clips.append(await self._mouth.clip(clause.text))
+
+
+class NoiseMixer(Stage):
+    """Adds to every tick, so the noise runs unbroken through pauses and barge-ins."""
+
+    def __init__(self, bed: NoiseBed) -> None:
+        super().__init__()
+        self._bed = bed
+
+    async def handle(self, frame: Frame) -> None:
+        if isinstance(frame, Tick):
+            frame.mix += self._bed.next(len(frame.mix))
+
+
+class BargeInInjector(Stage):
+    """Holds ready-made speech until the detector has heard the agent talk for long enough."""
+
+    def __init__(self, floor: Floor, player: Player) -> None:
+        super().__init__()
+        self._floor, self._player = floor, player
+        self._waiting: list[Interject] = []
+        self._playing: Speech | None = None
+
+    async def handle(self, frame: Frame) -> None:
+        if isinstance(frame, Interject):
+            self._waiting.append(frame)
+        elif isinstance(frame, Tick):
+            if self._waiting and self._floor.agent_audible and not self._floor.caller:
+                self._release()
+            if self._playing and not self._playing.finished:
+                self._player.play(self._playing, frame)
+
+    def _release(self) -> None:
+        self._waiting = [held for held in self._waiting if not held.speech.started]
+        spoken_ms = self._floor.now_ms - self._floor.agent_since_ms
+        if due := next((held for held in self._waiting if held.in_turn() and spoken_ms >= held.after_ms), None):
+            self._player.start(due.speech)
+            self._playing = due.speech
+
+
+class ChannelEffects(Stage):
+    def __init__(self, channel: Channel, rate: int, seed: int) -> None:
+        from voiceplay.audio.channel import Echo, PacketLoss, TelephoneCodec  # SciPy's filters load slowly
+
+        super().__init__()
+        delay = round(channel.echo_delay_ms * rate / 1000)
+        self._echo = None if channel.echo_db is None else Echo(delay, channel.echo_db)
+        self._codec = TelephoneCodec(rate) if channel.codec == "mulaw" else None
+        self._loss = PacketLoss(rate, channel.packet_loss_pct, seed)
+
+    async def handle(self, frame: Frame) -> None:
+        if isinstance(frame, Tick):
+            if self._echo:
+                frame.mix += self._echo.next(frame.received.voice, len(frame.mix))
+            frame.mix = self._loss(self._codec(frame.mix) if self._codec else frame.mix)
+
+
+class LineOutput(Stage):
+    """Sends each frame, records both directions, and notes how late the frame left."""
+
+    def __init__(self, line: Line, recorder: Recorder) -> None:
+        super().__init__()
+        self._line, self._recorder = line, recorder
+        self._lateness: Counter[float] = Counter()
+        self._stalled_until = 0
+
+    async def handle(self, frame: Frame) -> None:
+        if not isinstance(frame, Tick):
+            return
+        now, per_ms = self._line.clock.now, self._line.clock.rate / 1000
+        late_ms = round((now - frame.position) / per_ms, 1)
+        self._recorder.sent(frame.mix, frame.clean)
+        self._recorder.received(frame.received.voice, frame.received.background)
+        await self._line.send(frame.mix)
+        self._lateness[late_ms] += 1
+        if now - max(frame.position, self._stalled_until) >= LATE_MS * per_ms:  # once a stall, not once a frame
+            self._line.emit(
+                Late(
+                    at_ms=frame.position / per_ms,
+                    late_ms=late_ms,
+                    unsettled_ms=self._line.unsettled_ms(late_ms),
+                )
+            )
+            self._stalled_until = now
+
+    def p99_lateness_ms(self) -> float | None:
+        return round(float(np.percentile(list(self._lateness.elements()), 99)), 1) if self._lateness else None

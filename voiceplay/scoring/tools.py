@@ -1,0 +1,68 @@
+"""Checks on the agent's tool calls."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from voiceplay.analysis.results import Tool
+from voiceplay.scoring.results import Status
+from voiceplay.scoring.thresholds import counted
+from voiceplay.spec.expectations import ToolCalled, ToolUse
+
+UNSEEN = "the agent's tools could not be seen; if it reports every call, set `reports_tools: true` on the agent"
+
+
+def describe(use: ToolUse) -> str:
+    return f"{use.name} {json.dumps(use.args, ensure_ascii=False)}" if use.args else use.name
+
+
+def called(wanted: ToolCalled, tools: Sequence[Tool]) -> tuple[Status, str]:
+    count = len(_matching(wanted, tools))
+    if wanted.max_calls is not None and count > wanted.max_calls:
+        return "fail", f"called {counted(count, 'time')}, and at most {wanted.max_calls} is allowed"
+    if count >= wanted.min_calls:
+        return "pass", f"called {counted(count, 'time')}"
+    if count:
+        return "fail", f"called {counted(count, 'time')}, and {wanted.min_calls} are needed"
+    if others := [json.dumps(tool.arguments, ensure_ascii=False) for tool in tools if tool.name == wanted.name]:
+        return "fail", f"called only with {', '.join(others)}"
+    return "fail", f"never called; {_summary(tools)}"
+
+
+def not_called(unwanted: ToolUse, tools: Sequence[Tool]) -> tuple[Status, str]:
+    if calls := _matching(unwanted, tools):
+        return "fail", f"called at {calls[0].at_ms / 1000:.1f} s"
+    if unwanted.args and any(tool.name == unwanted.name and tool.arguments is None for tool in tools):
+        return "unmeasured", "it was called, and the agent did not report its arguments"
+    return "pass", f"not called; {_summary(tools)}"
+
+
+def in_order(names: Sequence[str], tools: Sequence[Tool]) -> tuple[Status, str]:
+    remaining = iter(tool.name for tool in tools)
+    return "pass" if all(name in remaining for name in names) else "fail", _summary(tools)
+
+
+def matches(wanted: Any, actual: Any) -> bool:
+    """Mappings match as a subset. A scenario's values are text, so "5" matches both 5 and "5"."""
+    if isinstance(wanted, dict):
+        return isinstance(actual, dict) and all(key in actual and matches(wanted[key], actual[key]) for key in wanted)
+    if isinstance(wanted, list):
+        return isinstance(actual, list) and len(wanted) == len(actual) and all(map(matches, wanted, actual))
+    if wanted is None or actual is None:
+        return wanted is actual
+    if isinstance(actual, bool):
+        return str(wanted).lower() == str(actual).lower()
+    if isinstance(actual, int | float):
+        try:
+            return bool(json.loads(str(wanted)) == actual) and str(wanted) not in ("true", "false")
+        except ValueError:
+            return False
+    return bool(str(wanted) == actual)
+
+
+def _matching(use: ToolUse, tools: Sequence[Tool]) -> list[Tool]:
+    return [tool for tool in tools if tool.name == use.name and (not use.args or matches(use.args, tool.arguments))]
+
+
+def _summary(tools: Sequence[Tool]) -> str:
+    return f"the agent called {', '.join(tool.name for tool in tools)}" if tools else "the agent called no tools"
