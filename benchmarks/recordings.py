@@ -4,6 +4,7 @@ Run as `python -m benchmarks.recordings`. Set VOICEPLAY_CORPUS to add human spee
 """
 
 import argparse
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from benchmarks.speech import (
     Clip,
     active_rms,
     corpus_folder,
+    espeak_clips,
     has_true_edges,
     human_clips,
     read_mono,
@@ -209,7 +211,10 @@ def _tallies(tools: dict[str, Measure], recorded: Iterator[Call]) -> dict[str, T
 
 def compare(tools: dict[str, Measure], chosen: argparse.Namespace) -> None:
     """Give every tool the same files, and print a Markdown table of their errors."""
-    sources, conditions = {"Piper": tts_clips, "human": human_clips}, chosen.conditions
+    sources, conditions = {"Piper": tts_clips, "espeak-ng": espeak_clips, "human": human_clips}, chosen.conditions
+    if shutil.which("espeak-ng") is None:
+        print("espeak-ng is not on the PATH, so its speech is left out.\n")
+        del sources["espeak-ng"]
     if corpus_folder() is None:
         print("VOICEPLAY_CORPUS is unset, so there is no human speech and no recorded noise.\n")
         del sources["human"]

@@ -2,6 +2,9 @@
 
 import json
 import os
+import shutil
+import subprocess
+import tempfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -16,6 +19,7 @@ from voiceplay.cache import cached
 from voiceplay.models.piper import Piper, fetch_voice
 
 VOICES = ("en_US-john-medium", "en_US-ljspeech-medium")
+ESPEAK_VOICES = ("en-us", "en-gb+f3")
 SENTENCES = (
     "Hello, I would like to check my balance.",
     "Sure, I can help with that.",
@@ -140,4 +144,19 @@ def tts_clips(trim: str | None = DEFAULT_TRIM) -> list[Clip]:
 
         folder = cached(f"benchmarks/{voice}-{zlib.crc32(repr(SENTENCES).encode()):08x}", build)
         clips += [Clip(np.load(folder / f"{n}.npy"), voice, text, "piper") for n, text in enumerate(SENTENCES)]
+    return _trimmed(clips, trim)
+
+
+def espeak_clips(trim: str | None = DEFAULT_TRIM) -> list[Clip]:
+    """Each sentence in each espeak-ng voice, or none when espeak-ng is not on the PATH."""
+    program = shutil.which("espeak-ng")
+    if program is None:
+        return []
+    clips = []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "take.wav")
+        for voice in ESPEAK_VOICES:
+            for text in SENTENCES:
+                subprocess.run([program, "-v", voice, "-w", path, text], check=True)
+                clips.append(Clip(read_mono(path), voice, text, "espeak-ng"))
     return _trimmed(clips, trim)
