@@ -14,7 +14,7 @@ from voiceplay.models.whisper_weights import fetch_whisper
 from voiceplay.processes import child
 
 AGENT = Path(__file__).parents[1] / "examples" / "livekit_agent" / "agent.py"
-WHISPER = "openai/whisper-tiny"
+WHISPER = "openai/whisper-base"
 VOICE = "en_US-ljspeech-medium"
 START_TIMEOUT_S = 120
 
@@ -27,9 +27,7 @@ async def example_agent(server: LiveKitServer, name: str = "", background: bool 
         for key, value in os.environ.items()
         if not key.startswith(("LIVEKIT_", "LLM_")) and not key.upper().endswith("_PROXY")
     } | {
-        "LIVEKIT_URL": server.url,
-        "LIVEKIT_API_KEY": server.api_key,
-        "LIVEKIT_API_SECRET": server.api_secret,
+        **server.environment(),
         "LIVEKIT_AGENT_NAME": name,
         "WHISPER_MODEL": str(await asyncio.to_thread(fetch_whisper, WHISPER)),
         "PIPER_VOICE": str(await asyncio.to_thread(fetch_voice, VOICE)),

@@ -19,7 +19,6 @@ from voiceplay.demo import dispatch
 from voiceplay.demo.dispatch import serve_jobs
 from voiceplay.errors import VoiceplayError
 from voiceplay.lines import livekit_server
-from voiceplay.lines.livekit_install import fetch_server
 from voiceplay.lines.livekit_server import local_server
 
 PATIENCE_S = 20
@@ -37,17 +36,6 @@ async def main():
 
 asyncio.run(main())
 """
-
-
-@pytest.fixture(scope="module")
-def program():
-    return fetch_server()
-
-
-@pytest.fixture
-async def server(program):
-    async with local_server(program) as running:
-        yield running
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def fetch_demo() -> Path | None:
     try:
         return fetch_server()
     except NoServerError as error:
-        if os.environ.get("CI"):
+        if os.environ.get("VOICEPLAY_REQUIRE_LIVEKIT"):
             raise
         announce(f"The demo uses a WebSocket, not a LiveKit room. {error}")
         return None
@@ -40,14 +40,8 @@ def fetch_demo() -> Path | None:
 @asynccontextmanager
 async def running_demo(program: Path | None, rate: int) -> AsyncIterator[Destination]:
     async with AsyncExitStack() as stack:
-        env = dict(os.environ)
         server = await stack.enter_async_context(local_server(program)) if program else None
-        if server:
-            env |= {
-                "LIVEKIT_URL": server.url,
-                "LIVEKIT_API_KEY": server.api_key,
-                "LIVEKIT_API_SECRET": server.api_secret,
-            }
+        env = os.environ | (server.environment() if server else {})
         line = "livekit" if server else "websocket"
         process = await stack.enter_async_context(child("voiceplay.demo", line, str(rate), env=env))
         assert process.stdout

@@ -3,7 +3,7 @@
 import asyncio
 
 _OVERDUE_S = 0.002
-_CATCH_UP_S = 0.003
+_LONGEST_CATCH_UP_S = 0.05
 
 
 class Clock:
@@ -13,8 +13,7 @@ class Clock:
         self._zero: float | None = None
         self._due: float | None = None
         self._caught_up = 0.0
-        self.on_time_at = 0
-        """The last tick before any stall that is still being caught up on."""
+        self._woke = self._stall_began = 0
 
     def start(self) -> None:
         self._zero = self._loop.time()
@@ -32,17 +31,21 @@ class Clock:
         return round(self.now * 1000 / self.rate, 1)
 
     @property
-    def stalled(self) -> bool:
-        """Whether this process has just been held up, so that what it reads now may have come earlier."""
+    def stalled_since(self) -> int | None:
+        """Set if this process has just been held up: what it reads now may have come any time since then."""
         now = self._loop.time()
-        return now < self._caught_up or (self._due is not None and now > self._due + _OVERDUE_S)
+        if now < self._caught_up:
+            return self._stall_began
+        return self._woke if self._due is not None and now > self._due + _OVERDUE_S else None
 
     async def wait_for(self, position: int) -> None:
         """Sleep until a tick is due. Deadlines count from the start, so lateness never adds up."""
         assert self._zero is not None
         self._due = self._zero + position / self.rate
         await asyncio.sleep(max(self._due - self._loop.time(), 0))
-        if self._loop.time() > self._due + _OVERDUE_S:
-            self._caught_up = self._loop.time() + _CATCH_UP_S
-        elif not self.stalled:
-            self.on_time_at = position
+        if (late_s := self._loop.time() - self._due) > _OVERDUE_S:
+            if position > self._woke:  # and not one of the ticks that catch up on an earlier stall
+                self._stall_began = self._woke
+            # What held us up may also have held up an agent on this machine, which catches up after us.
+            self._caught_up = max(self._caught_up, self._loop.time() + min(2 * late_s, _LONGEST_CATCH_UP_S))
+        self._woke = self.now

@@ -13,7 +13,7 @@ from livekit import api, rtc
 from voiceplay.audio.samples import Samples, silence, to_pcm
 from voiceplay.errors import InputError
 from voiceplay.lines.line import DialError, Emit, Hangup, Line, Received
-from voiceplay.lines.livekit_server import LiveKitServer
+from voiceplay.lines.livekit_server import VARIABLES, LiveKitServer
 from voiceplay.lines.livekit_streams import RoomStreams
 from voiceplay.lines.livekit_tracks import RemoteAudio, estimate_line
 from voiceplay.lines.playout import Playout
@@ -32,10 +32,9 @@ _ON_PURPOSE = (
 
 
 def server_from_environment() -> LiveKitServer:
-    names = ("LIVEKIT_URL", "LIVEKIT_API_KEY", "LIVEKIT_API_SECRET")
-    if missing := [name for name in names if not os.environ.get(name)]:
+    if missing := [name for name in VARIABLES if not os.environ.get(name)]:
         raise InputError(f"A LiveKit agent needs {', '.join(missing)}.", "Set each in the environment or in .env.")
-    return LiveKitServer(*(os.environ[name] for name in names))
+    return LiveKitServer(*(os.environ[name] for name in VARIABLES))
 
 
 async def publish_microphone(room: rtc.Room, rate: int, name: str) -> rtc.AudioSource:

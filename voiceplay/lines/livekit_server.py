@@ -15,6 +15,7 @@ from typing import IO
 from voiceplay.errors import VoiceplayError
 from voiceplay.processes import child
 
+VARIABLES = ("LIVEKIT_URL", "LIVEKIT_API_KEY", "LIVEKIT_API_SECRET")
 LOOPBACK = "127.0.0.1"
 START_TIMEOUT_S = 30
 POLL_S = 0.01
@@ -30,6 +31,10 @@ class LiveKitServer:
     url: str
     api_key: str
     api_secret: str = field(repr=False)
+
+    def environment(self) -> dict[str, str]:
+        """The variables that point a LiveKit client at this server."""
+        return dict(zip(VARIABLES, (self.url, self.api_key, self.api_secret), strict=True))
 
 
 @asynccontextmanager

@@ -49,8 +49,15 @@ class QueuedPlayout(Playout):
 
     def add(self, samples: Samples) -> None:
         # Audio that piled up during our own stall was on time. Queueing it would delay all that follows.
-        unbroken = self._clock.stalled and self.end > 0 and self.end >= self._clock.on_time_at
+        stalled_since = self._clock.stalled_since
+        unbroken = stalled_since is not None and self.end > 0 and self.end >= stalled_since
         self.place(samples, max(self.end, self.taken, 0 if unbroken else self._clock.now))
+
+    @property
+    def settled(self) -> int:
+        """The position before which nothing more can be placed."""
+        stalled_since, now = self._clock.stalled_since, self._clock.now
+        return now if stalled_since is None else max(stalled_since, min(now, self.end))
 
 
 class StreamedPlayout(Playout):
@@ -74,7 +81,7 @@ class StreamedPlayout(Playout):
             self._next = now
         delay, slipped = now - self._next, 0
         self._least_delay = delay if self._least_delay is None else min(self._least_delay, delay)
-        if now - self._window_start > self._WINDOW_S * rate and not self._clock.stalled:
+        if now - self._window_start > self._WINDOW_S * rate and self._clock.stalled_since is None:
             if self._least_delay > self._SLIP_S * rate:
                 slipped = self._least_delay
             self._next += slipped

@@ -83,8 +83,7 @@ class WebSocketLine(Line):
     def take(self, *, last: bool = False) -> Received:
         if self._tasks[0].done():
             self._tasks[0].result()
-        now = self.clock.now
-        played = self._playout.take(min(now, self._playout.end) if self.clock.stalled and not last else now)
+        played = self._playout.take(self.clock.now if last else self._playout.settled)
         if self._playout.taken >= self._playout.end:
             self.hangup = self._closed
         return Received(played)
