@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` and `validate` load no model library."""
 
+import io
 import json
 import sys
 from enum import StrEnum
@@ -13,7 +14,8 @@ from voiceplay.errors import ExitCode, InputError, VoiceplayError
 
 app = Typer(
     help="Test voice agents by calling them.",
-    epilog="Exit codes: 0 passed, 1 the agent failed a check, 2 bad usage or a bad file, 3 no verdict, 130 interrupted.",
+    epilog="Exit codes: 0 passed, 1 the agent failed a check, 2 bad usage or a bad file, 3 no verdict, "
+    "130 interrupted.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -45,7 +47,7 @@ def _before_any_command(
 
     try:
         load_dotenv(find_dotenv(usecwd=True), encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
+    except ValueError as error:
         raise InputError(f"{find_dotenv(usecwd=True)}: the file is not UTF-8 text.", "Save it as UTF-8.") from error
 
 
@@ -158,6 +160,8 @@ def install(pipeline: options.Pipeline = None, as_json: options.Json = False) ->
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # a pipe on Windows is not UTF-8, and JSON is
     try:
         app()
     except Exception as error:

@@ -1,5 +1,6 @@
 """The agent to call, and how to reach it."""
 
+import json
 import os
 import re
 from typing import Any
@@ -8,9 +9,12 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator
 
 from voiceplay.errors import InputError
-from voiceplay.spec.model import Model, Words
+from voiceplay.spec.document import Text
+from voiceplay.spec.model import MisplacedError, Model, Words
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_STAND_IN = re.compile(r"\$\{\w+\}|\[secret\]")  # in a file, and in a record
+_JSON_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 ADDRESSES = "demo, livekit, livekit:AGENT_NAME or a ws:// or wss:// URL"
 
 
@@ -33,14 +37,37 @@ class Agent(Model):
             return address
         if kind == "livekit" and rest.startswith("//"):
             raise ValueError("a LiveKit server goes in LIVEKIT_URL. The address is livekit or livekit:AGENT_NAME.")
-        if kind not in ("demo", "livekit", "ws", "wss") or (kind.startswith("ws") and not re.match(r"//\S", rest)):
-            raise ValueError(f"'{public_address(address)}' is not an agent's address. Use {ADDRESSES}.")
+        # No message quotes the address: there is no telling where the secret is in one that does not parse.
+        if kind not in ("demo", "livekit", "ws", "wss"):
+            raise ValueError(f"this is not an agent's address. Use {ADDRESSES}.")
+        if kind.startswith("ws") and not is_url(address) and not _STAND_IN.search(address):
+            raise ValueError(f"the URL needs a host and a valid port, as in {kind}://localhost:8765/call.")
         return kind + colon + rest
+
+    @field_validator("headers", mode="before")
+    @classmethod
+    def _can_be_sent(cls, headers: Any) -> Any:
+        """An HTTP library would refuse these too, but would quote the value."""
+        if not isinstance(headers, dict):
+            return headers
+        for name, value in headers.items():
+            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+                raise MisplacedError("write each header as `Name: value`.", name)
+            if not isinstance(value, str) or not re.fullmatch(r"[ -~]*", value.strip()):
+                raise MisplacedError(f"{name} needs one line of ASCII text.", name)
+        return {name: value.strip() for name, value in headers.items()}
+
+    @field_validator("metadata", mode="before")
+    @classmethod
+    def _keep_types(cls, metadata: Any) -> Any:
+        if isinstance(metadata, list):
+            raise ValueError("expected text, or keys with values.")
+        return _typed(metadata) if isinstance(metadata, dict) else metadata
 
     def resolved(self) -> "Agent":
         """With each `${NAME}` in the address and headers replaced from the environment."""
         filled = {
-            "address": _filled(self.address or ""),
+            "address": self.address and _filled(self.address),
             "headers": {name: _filled(value) for name, value in self.headers.items()},
         }
         return Agent.parse(self.model_dump() | filled, "agent")
@@ -63,9 +90,26 @@ class Agent(Model):
         return found | {url.password or ""}
 
 
+def is_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return bool(url.hostname) and url.port != 0 and not re.search(r"\s", text)
+    except ValueError:
+        return False
+
+
 def public_address(address: str) -> str:
     """A URL without its user, password or query."""
     return re.sub(r"(?<=//)[^/]*@|[?#].*", "", address)
+
+
+def _typed(value: Any) -> Any:
+    """The agent gets its metadata as JSON, in which 5 and true are not "5" and "true"."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_typed, value))
+    return json.loads(value) if isinstance(value, Text) and value.unquoted and _JSON_LITERAL.fullmatch(value) else value
 
 
 def _filled(text: str) -> str:

@@ -3,8 +3,10 @@
 Nothing is given a type here, so `02134`, `10:30` and `no` keep their spelling. The models do the typing.
 """
 
+import os
 import re
 import tomllib
+import warnings
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +18,8 @@ from voiceplay.errors import InputError
 SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
+_CHARACTERS_PER_VALUE = 50
+_QUOTE = "Put quotes round text that has a colon or starts with punctuation."
 
 
 class Text(str):
@@ -23,10 +27,11 @@ class Text(str):
 
     where: str
     folder: Path
+    unquoted: bool
 
-    def __new__(cls, text: str, where: str = "", folder: Path = Path()) -> Self:
+    def __new__(cls, text: str, where: str = "", folder: Path = Path(), unquoted: bool = False) -> Self:
         self = super().__new__(cls, text)
-        self.where, self.folder = where, folder
+        self.where, self.folder, self.unquoted = where, folder, unquoted
         return self
 
     def like(self, text: str) -> "Text":
@@ -34,7 +39,11 @@ class Text(str):
 
     @property
     def path(self) -> Path:
-        return self.folder / Path(self).expanduser()
+        return self.folder / os.path.expanduser(self)  # noqa: PTH111 - pathlib raises for an unknown user
+
+    @property
+    def is_file(self) -> bool:
+        return os.path.isfile(self.path)  # noqa: PTH113 - pathlib raises for text too long to be a name
 
 
 def read_bytes(path: Path) -> bytes:
@@ -56,13 +65,11 @@ def read_text(path: Path) -> str:
 
 
 def read_document(path: Path) -> dict[Text, Any]:
-    if path.suffix.lower() == ".toml":
-        data = _from_toml(path)
-    else:
-        data = parse_yaml(read_bytes(path), str(path), path.parent)
+    is_toml = path.suffix.lower() == ".toml"
+    data = _from_toml(path) if is_toml else parse_yaml(read_bytes(path), str(path), path.parent)
     if data is not None and not isinstance(data, dict):
         raise InputError(f"{path}:1: expected keys with values.", "Write lines such as `key: value`.")
-    return data or {}
+    return {key: value for key, value in (data or {}).items() if key != "$schema"}
 
 
 def parse_yaml(content: bytes, name: str, folder: Path, *, numbered: bool = True) -> Any:
@@ -73,11 +80,14 @@ def parse_yaml(content: bytes, name: str, folder: Path, *, numbered: bool = True
 
     def convert(node: Node) -> Any:
         nonlocal budget
-        if (budget := budget - 1) < 0:
-            raise InputError(f"{name}: its aliases expand to over {MAX_VALUES:,} values.", "Use fewer.")
+        if (budget := budget - 1 - len(node.value) // _CHARACTERS_PER_VALUE) < 0:
+            raise InputError(f"{name}: it expands to over {MAX_VALUES:,} values.", "Use fewer values or aliases.")
+        if str(node.tag).startswith("!"):
+            raise InputError(f"{where(node.start_mark.line)}: YAML takes a leading ! for a tag.", _QUOTE)
         if isinstance(node, ScalarNode):
-            is_null = str(node.tag).endswith(":null")
-            return None if is_null else Text(node.value, where(node.start_mark.line), folder)
+            if str(node.tag).endswith(":null"):
+                return None
+            return Text(_paired(node.value), where(node.start_mark.line), folder, unquoted=not node.style)
         if not isinstance(node, MappingNode):
             return [convert(item) for item in node.value]
         inherited: dict[Text, Any] = {}
@@ -86,7 +96,7 @@ def parse_yaml(content: bytes, name: str, folder: Path, *, numbered: bool = True
             place = where(key_node.start_mark.line)
             if not isinstance(key_node, ScalarNode):
                 raise InputError(f"{place}: a key must be text.", "Put quotes round a value that has braces.")
-            key, value = Text(key_node.value, place, folder), convert(value_node)
+            key, value = Text(_paired(key_node.value), place, folder), convert(value_node)
             if key in own:
                 first = next(other for other in own if other == key)
                 raise InputError(f"{place}: duplicate key '{key}', first at {first.where}.", "Keep one.")
@@ -98,25 +108,31 @@ def parse_yaml(content: bytes, name: str, folder: Path, *, numbered: bool = True
         return inherited | own
 
     try:
-        root = YAML(typ="safe", pure=True).compose(content)
+        with warnings.catch_warnings(action="ignore"):  # a warning quotes the line, which may hold a secret
+            root = YAML(typ="safe", pure=True).compose(content)
         return None if root is None else convert(root)
     except MarkedYAMLError as error:
-        cause = " ".join(filter(None, [error.context, error.problem]))
-        raise InputError(
-            f"{where(error.problem_mark.line)}: {cause}.",
-            "Indent with spaces, and put quotes round text that has a colon or starts with punctuation.",
-        ) from error
+        cause = re.sub(r" '.{3,}'", "", " ".join(filter(None, [error.context, error.problem])))
+        fix = "Keep one document in a file." if "single document" in cause else f"Indent with spaces. {_QUOTE}"
+        raise InputError(f"{where(error.problem_mark.line)}: {cause}.", fix) from None
+    except (AssertionError, OverflowError, ValueError) as error:
+        raise InputError(f"{name}: an escape or a %YAML line is not valid.", "Write the text plainly.") from error
     except YAMLError as error:
         raise InputError(f"{name}: the file is not UTF-8 or UTF-16 text.", "Save it as UTF-8.") from error
     except RecursionError as error:
         raise InputError(f"{name}: the values nest too deeply.", "Remove the alias that loops.") from error
 
 
+def _paired(text: str) -> str:
+    """JSON escapes an emoji as two surrogates, which the YAML parser leaves apart."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16")
+
+
 def _from_toml(path: Path) -> Any:
     source = read_text(path)
     try:
-        data = tomllib.loads(source, parse_float=str)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        data = tomllib.loads(source, parse_float=lambda written: Text(written, unquoted=True))
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}.", "Check the TOML there; text needs quotes.") from error
 
     # tomllib keeps no positions, so a key is placed at the first line that could define it.
@@ -131,6 +147,6 @@ def _from_toml(path: Path) -> Any:
         if isinstance(value, list):
             return [convert(item, line) for item in value]
         text = str(value).lower() if isinstance(value, bool) else str(value)
-        return Text(text, f"{path}:{line}", path.parent)
+        return Text(text, f"{path}:{line}", path.parent, unquoted=type(value) is not str)
 
     return convert(data, 1)

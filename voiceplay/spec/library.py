@@ -19,7 +19,7 @@ class Library:
 
     def find(self, name: Text) -> Text:
         """The file that a name or a path stands for."""
-        if name.path.is_file():
+        if name.is_file:
             return name
         if name.path.suffix or len(Path(name).parts) > 1:
             raise MisplacedError(f"there is no file {name.path}. Check the path.", name)

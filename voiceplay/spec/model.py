@@ -40,7 +40,7 @@ def canonical(name: str) -> str:
 def suggest(name: str, choices: Iterable[str]) -> str:
     valid = sorted(choices)
     prefixed = [choice for choice in valid if choice.startswith(name)]
-    nearest = prefixed or difflib.get_close_matches(name, valid, n=1, cutoff=0.55)
+    nearest = prefixed or difflib.get_close_matches(name, valid, n=1, cutoff=0.65)
     return f"Did you mean '{nearest[0]}'?" if nearest else f"Use one of: {', '.join(valid)}."
 
 
@@ -56,7 +56,7 @@ def canonical_keys(data: dict[Any, Any]) -> dict[Any, Any]:
 def _existing_file(value: Any) -> Any:
     if not isinstance(value, Text):
         return value  # read back from a record, whose files may be gone
-    if not value.path.is_file():
+    if not value.is_file:
         raise ValueError(f"there is no file {value.path}. A path starts from the folder of the file it is in.")
     return value.path.absolute()
 
@@ -83,7 +83,10 @@ class Model(BaseModel):
         data = canonical_keys(data)
         for key in data:
             if key not in cls.model_fields:
-                raise MisplacedError(f"unknown key '{key}'. {suggest(key, cls.model_fields)}", key)
+                fix = suggest(key, cls.model_fields)
+                if fix.startswith("Use") and (data[key] is None or (cls.shorthand and len(data) == 1)):
+                    fix += " Put quotes round text that has a colon or a comma."
+                raise MisplacedError(f"unknown key '{key}'. {fix}", key)
         return {key: value for key, value in data.items() if value is not None}
 
     @classmethod
@@ -93,7 +96,7 @@ class Model(BaseModel):
             return cls.model_validate(data)
         except ValidationError as error:
             problems = [_describe(problem, data, name) for problem in error.errors()[:MAX_PROBLEMS_SHOWN]]
-            raise InputError("\n".join(problems)) from None
+            raise InputError("\n".join(dict.fromkeys(problems))) from None
 
 
 def _describe(problem: ErrorDetails, data: Any, where: str) -> str:
@@ -113,9 +116,9 @@ def _describe(problem: ErrorDetails, data: Any, where: str) -> str:
         message = "this key is required."
     elif problem["type"] in ("model_type", "dict_type"):
         message = "expected keys with values."
-    elif problem["type"] == "string_type" and isinstance(data, dict):
-        message = "expected text. Put quotes round text that has a colon."
+    elif problem["type"] == "string_type":
+        message = "expected text. Put quotes round text that has a colon or starts with a bracket."
     else:
-        quotable = isinstance(data, str) and ".headers" not in path
+        quotable = isinstance(data, str) and not re.search(r"[@?]|://", data)
         message = problem["msg"].replace("Input should", "should") + (f", not '{data[:60]}'." if quotable else ".")
     return f"{where}: {path.lstrip('.')}: {message}" if path else f"{where}: {message}"

@@ -1,5 +1,6 @@
 """A scenario: who calls, about what, over what kind of line, and what must hold."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -9,7 +10,7 @@ from voiceplay.spec.document import Text, read_text
 from voiceplay.spec.expectations import Expectation, JudgeGate
 from voiceplay.spec.library import NOISE_CLIPS
 from voiceplay.spec.model import Choice, File, Model, OneOrMore, Words, canonical_keys
-from voiceplay.spec.thresholds import Threshold, parse_threshold
+from voiceplay.spec.thresholds import Threshold, check_metric, parse_threshold
 
 
 class Persona(Model):
@@ -19,6 +20,13 @@ class Persona(Model):
     language: Choice[str] = "en"
     voice: Words | None = None
     pace: float = Field(1.0, ge=0.5, le=2.0)
+
+    @field_validator("language")
+    @classmethod
+    def _is_a_code(cls, language: str) -> str:
+        if not re.fullmatch(r"[a-z]{2,3}(_\w+)?", language):
+            raise ValueError(f"'{language}' is not a language code. Use one such as en, de or pt-BR.")
+        return language
 
 
 class Noise(Model):
@@ -101,14 +109,15 @@ class Scenario(Model):
     @classmethod
     def _read_policy(cls, policy: Any) -> Any:
         if isinstance(policy, Text) and "\n" not in policy and policy.lower().endswith((".md", ".txt")):
-            if not policy.path.is_file():
-                raise ValueError(f"there is no file {policy.path}.")
+            if not policy.is_file:
+                raise ValueError(f"there is no file {policy.path}. If this is the policy itself, end it with a stop.")
             return read_text(policy.path)
         return policy
 
     @field_validator("judges", mode="before")
     @classmethod
     def _default_gates(cls, judges: Any) -> Any:
+        judges = [judges] if isinstance(judges, str) else judges
         if isinstance(judges, list) and all(isinstance(name, str) for name in judges):
             judges = dict.fromkeys(judges)
         return {name: gate or {} for name, gate in judges.items()} if isinstance(judges, dict) else judges
@@ -120,9 +129,10 @@ class Scenario(Model):
             return thresholds
         thresholds = canonical_keys(thresholds)
         for metric, rules in thresholds.items():
-            for rule in rules if isinstance(rules, list) else [rules]:
+            for rule in rules if isinstance(rules, list) else [] if rules is None else [rules]:
                 parse_threshold(metric, str(rule or ""))
-        return thresholds
+            check_metric(metric)
+        return {metric: rules for metric, rules in thresholds.items() if rules is not None}
 
     @model_validator(mode="after")
     def _has_a_caller(self) -> Self:
@@ -137,4 +147,4 @@ class Scenario(Model):
 def _as_text(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name}: {_as_text(item)}" for name, item in value.items())
-    return ", ".join(map(_as_text, value)) if isinstance(value, list) else str(value or "none")
+    return ", ".join(map(_as_text, value)) if isinstance(value, list) else "none" if value is None else str(value)

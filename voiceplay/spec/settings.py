@@ -1,6 +1,7 @@
 """Lays settings over one another: flag, `VOICEPLAY_*` variable, scenario, nearest voiceplay.yaml, default."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -56,8 +57,8 @@ def load_plan(scenario: str | Path, overrides: Overrides) -> Plan:
         project = _project_layer(path.parent)
         if "address" in (own.get(Text("agent")) or {}):
             project.pop(Text("agent"), None)  # its headers were meant for another address
-        named = {Text("name"): Text(path.stem)}
-        data = _merged([project, named, own, *_override_layers(overrides)])
+        own[Text("name")] = own.get(Text("name")) or Text(path.stem)
+        data = _merged([project, own, *_override_layers(overrides)])
     settings = _settings(data)
     rest = {key: value for key, value in data.items() if key not in Settings.model_fields}
     return Plan(path.stem, Scenario.parse(rest, f"{path}:1"), settings)
@@ -121,12 +122,15 @@ def _override_layers(overrides: Overrides) -> Iterator[Layer]:
 
 
 def _assignment(assignment: str) -> Layer:
-    keys, equals, written = assignment.partition("=")
+    keys, equals, written = re.split(r"([^\w .-]|$)", assignment, maxsplit=1)
     where = f"--set {keys}"
-    if not equals or not keys.strip():
-        raise InputError(f"--set {assignment}: expected key=value.", "For example: --set noise.snr_db=10")
+    if equals != "=" or not keys.strip():
+        # What follows the key may be a secret.
+        raise InputError(f"--set {keys.partition(' ')[0]}: expected key=value.", "For example: --set noise.snr_db=10")
     is_yaml = written.lstrip().startswith(("[", "{")) or written.strip() in ("", "null")
-    value: Any = parse_yaml(written.encode(), where, Path(), numbered=False) if is_yaml else Text(written, where)
+    value: Any = Text(written, where, unquoted=True)
+    if is_yaml:
+        value = parse_yaml(os.fsencode(written), where, Path(), numbered=False)
     for key in reversed(keys.strip().split(".")):
         value = {Text(key, where): value}
     return _expanded(value)

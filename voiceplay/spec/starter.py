@@ -50,7 +50,8 @@ def editor_schema() -> dict[str, Any]:
         schema["$defs"][name]["type"] = ["object", "string", "array"] if name == "Says" else ["object", "string"]
     schema["properties"] |= {
         "facts": {"type": ["object", "string", "array"]},
-        "judges": {"type": ["object", "array"]},
+        "judges": {"type": ["object", "array", "string"]},
+        "$schema": {"type": "string"},
         "pipeline": {"type": ["object", "string"]},
         "out": {"type": "string"},
         "seed": {"type": "integer"},

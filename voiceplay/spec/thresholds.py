@@ -34,10 +34,11 @@ PER_CALL_METRICS = (
     "frame_lateness_ms",
 )
 METRICS = PER_TURN_METRICS + PER_CALL_METRICS
+_SHARES = ("stt_confidence", "response_rate", "yield_rate", "selectivity", "takeover_rate")
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq}
-_GRAMMAR = re.compile(r"([a-z]\w*)? ?(<=|>=|==|<|>) ?(-?(?:\d+\.?\d*|\.\d+)) ?(ms|%)?")
-_STATISTIC = re.compile(r"p\d\d?|median|mean|min|max|count")
+_GRAMMAR = re.compile(r"([a-z]\w*)? ?(<=|>=|==|<|>) ?(-?(?:\d+\.?\d*|\.\d+)) ?(ms|s|%)?")
+_STATISTIC = re.compile(r"p\d\d?|p100|median|mean|min|max|count")
 
 
 @dataclass(frozen=True)
@@ -48,18 +49,23 @@ class Threshold:
     limit: float
 
     def __str__(self) -> str:
-        return f"{self.metric} {self.statistic} {self.comparison} {self.limit:g}"
+        limit = f"{self.limit:.9f}".rstrip("0").rstrip(".")
+        return f"{self.metric} {self.statistic} {self.comparison} {limit}"
 
     def allows(self, figure: float) -> bool:
         return bool(_COMPARISONS[self.comparison](figure, self.limit))
 
 
-def parse_threshold(metric: str, rule: str) -> Threshold:
+def check_metric(metric: str) -> None:
     if metric not in METRICS:
         raise MisplacedError(f"unknown metric '{metric}'. {suggest(metric, METRICS)}", metric)
+
+
+def parse_threshold(metric: str, rule: str) -> Threshold:
+    check_metric(metric)
     per_turn = metric in PER_TURN_METRICS
     example = "p95 < 1500" if per_turn else "value < 0.15"
-    parts = _GRAMMAR.fullmatch(" ".join(rule.lower().split()))
+    parts = _GRAMMAR.fullmatch(" ".join(rule.lower().replace("≤", "<=").replace("≥", ">=").split()))
     if not parts:
         raise MisplacedError(f"cannot read '{rule}'. Write a limit such as `{example}`.", metric)
     statistic, comparison, limit, unit = parts[1] or "value", parts[2], float(parts[3]), parts[4]
@@ -70,8 +76,10 @@ def parse_threshold(metric: str, rule: str) -> Threshold:
         )
     if not per_turn and statistic != "value":
         raise MisplacedError(f"{metric} has one value a call. Write a limit such as `{example}`.", metric)
-    if (unit == "ms" and not metric.endswith("_ms")) or (unit == "%" and metric.endswith(("_ms", "_s"))):
-        raise MisplacedError(f"{metric} is not measured in {unit}. Leave the unit out.", metric)
-    if unit == "%" and not metric.endswith("_pct"):
-        limit /= 100
+    units = {"ms": 1, "s": 1000} if metric.endswith("_ms") else {"%": 1 if metric.endswith("_pct") else 0.01}
+    if unit and (unit not in units or statistic == "count" or metric.endswith("_per_s")):
+        raise MisplacedError(f"{metric} {statistic} is not measured in {unit}. Leave the unit out.", metric)
+    limit = round(limit * units.get(unit, 1), 9)
+    if metric in _SHARES and limit > 1:
+        raise MisplacedError(f"{metric} runs from 0 to 1. Write a limit such as 0.9 or 90%.", metric)
     return Threshold(metric, statistic, comparison, limit)

@@ -7,10 +7,10 @@ from voiceplay.errors import InputError
 from voiceplay.spec.document import SUFFIXES, read_document
 from voiceplay.spec.model import canonical
 from voiceplay.spec.pipeline import Pipeline
-from voiceplay.spec.scenario import Persona
+from voiceplay.spec.scenario import Persona, Scenario
 from voiceplay.spec.settings import PROJECT_FILE, Overrides, check_project_file, load_plan
 
-_NOT_OURS = ("pyproject.toml", "package.json", "package-lock.json")
+_NOT_OURS = ("pyproject.toml", "package.json", "package-lock.json", "node_modules")
 
 
 def validate_paths(paths: Sequence[Path], overrides: Overrides) -> dict[Path, str | None]:
@@ -30,8 +30,8 @@ def validate_paths(paths: Sequence[Path], overrides: Overrides) -> dict[Path, st
 
 
 def _files_in(folder: Path) -> list[Path]:
-    """Hidden folders, stored runs and schemas are left out."""
-    if (folder / "run.json").exists():
+    """Hidden folders, virtual environments, stored runs and schemas are left out."""
+    if (folder / "run.json").exists() or (folder / "pyvenv.cfg").exists():
         return []
     files = []
     for entry in sorted(folder.iterdir()):
@@ -48,11 +48,12 @@ def _validate(file: Path, overrides: Overrides) -> None:
     """A file's kind comes from its name, its folder's name, or else its keys."""
     data = read_document(file)
     keys, folder = set(map(canonical, data)), file.absolute().parent.name
+    other = not keys & Scenario.model_fields.keys() - {"name"}
     if file.name == PROJECT_FILE:
         check_project_file(file)
-    elif folder == "personas" or (keys and keys <= Persona.model_fields.keys()):
+    elif folder == "personas" or (other and keys & Persona.model_fields.keys()):
         Persona.parse(data, f"{file}:1")
-    elif folder == "pipelines" or (keys and keys <= Pipeline.model_fields.keys()):
+    elif folder == "pipelines" or (other and keys & Pipeline.model_fields.keys()):
         Pipeline.parse(data, f"{file}:1")
     else:
         load_plan(file, overrides)
