@@ -1,5 +1,6 @@
 """Reads and copies audio files, a block at a time, so that memory follows the result and not the file."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,16 +15,21 @@ from voiceplay.errors import InputError
 SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aiff", ".aif")
 MAX_HOURS = 4
 _BLOCK = 1 << 18
+_UNKNOWN_LENGTH = 2**63 - 1
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
+    if path.suffix.lower() == ".raw":
+        raise InputError(f"{path}: raw samples do not say their rate or format.", "Use WAV, FLAC, Ogg or MP3.")
     try:
         stream = path.open("rb")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.", "Check the path.") from error
     try:
         with stream, soundfile.SoundFile(stream) as file:
+            if file.frames == _UNKNOWN_LENGTH:
+                raise InputError(f"{path}: the file was cut short, or does not say its length.", "Export it again.")
             if file.frames > MAX_HOURS * 3600 * file.samplerate:
                 raise InputError(f"{path}: the audio is over the limit of {MAX_HOURS} hours.", "Split it.")
             yield file
@@ -67,18 +73,22 @@ def check_two_channels(path: Path) -> None:
     with _opened(path) as file:
         if file.channels != 2:
             raise InputError(f"{path}: expected 2 channels, and found {file.channels}.", fix)
-        if not file.frames:
-            raise InputError(f"{path}: the file holds no audio.", "Export it again.")
-        energy = difference = 0.0
+        products, frames = np.zeros((2, 2)), 0
         for block in _blocks(file, path):
-            energy += float(np.square(block[:, 0]).sum())
-            difference += float(np.square(block[:, 0] - block[:, 1]).sum())
-    if difference < 1e-3 * energy:
+            products += np.einsum("ti,tj->ij", block, block, dtype=np.float64)
+            frames += len(block)
+    if not frames:
+        raise InputError(f"{path}: the file holds no audio.", "Export it again.")
+    quieter, louder = sorted(products.diagonal())
+    # Mono that was panned or inverted is still mono. A copy 12 dB down is bleed into a silent channel.
+    if products[0, 1] ** 2 > 0.999 * quieter * louder and quieter > louder / 16:
         raise InputError(f"{path}: both channels hold the same audio.", fix)
 
 
 def copy_as_wav(source: Path, target: Path, *, swap: bool) -> None:
-    """As 16-bit samples at the same rate, which any browser can play."""
-    with _opened(source) as file, soundfile.SoundFile(target, "w", file.samplerate, 2, "PCM_16") as copy:
+    """As 16-bit samples at the same rate, which any browser can play. Floats over full scale are turned down."""
+    with _opened(source) as file:
+        peak = max((float(np.abs(block).max()) for block in _blocks(file, source)), default=0)
+    with _opened(source) as file, soundfile.SoundFile(os.fsencode(target), "w", file.samplerate, 2, "PCM_16") as copy:
         for block in _blocks(file, source):
-            copy.write(block[:, ::-1] if swap else block)
+            copy.write((block[:, ::-1] if swap else block) / max(peak, 1))

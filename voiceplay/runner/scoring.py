@@ -1,7 +1,10 @@
 """Measures and scores what is stored, and recordings made elsewhere. It never dials."""
 
+import os
+import shutil
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -19,10 +22,12 @@ from voiceplay.spec.pipeline import Pipeline
 from voiceplay.spec.scenario import Scenario
 from voiceplay.spec.settings import Overrides, Settings, revise
 
+_CHECKS = ("policy", "expect", "judges", "thresholds")
+
 
 @dataclass(frozen=True)
 class Scoring:
-    """How to score. `scenario` and `pipeline` replace the ones that a call was placed with."""
+    """How to score. `scenario` replaces the checks that a call was placed with, and `pipeline` its Whisper."""
 
     timing_only: bool = False
     scenario: Scenario | None = None
@@ -36,30 +41,52 @@ def _whisper(name: str, device: str) -> Whisper:
 
 
 def score_stored(folder: Path, how: Scoring) -> CallResult:
-    """Score a call's folder, and keep the result in it. One without words never replaces one that has them."""
+    """Score a call's folder, and keep the result in it.
+
+    A result under other checks or models than the call's own is never kept, and one without words never replaces
+    one that has them.
+    """
     call = store.read_call(folder)
-    scenario = how.scenario or call.info.scenario
-    if how.overrides.assignments:
-        scenario = revise(scenario or Scenario(name=call.info.id, goal="unknown"), how.overrides)
+    scenario = _scenario_for(call.info.scenario, call.info.id, how)
     pipeline, language = how.pipeline or call.info.pipeline, scenario.persona.language if scenario else "en"
     transcriber = (
         None if how.timing_only else Transcriber(lambda: _whisper(pipeline.whisper, pipeline.device), language)
     )
     result = score_call(call, scenario, measure_call(call, transcriber, scenario))
-    if not (how.timing_only and (folder / store.RESULT_FILE).exists()):
+    kept = _kept_result(folder)
+    own = _scenario_for(call.info.scenario, call.info.id, Scoring())
+    if scenario != own or pipeline.whisper != call.info.pipeline.whisper:
+        if not kept:
+            score_stored(folder, Scoring(how.timing_only))
+    elif result.transcribed or not (kept and kept.transcribed):
         store.write_whole(folder / store.RESULT_FILE, result.model_dump_json(indent=1))
     return result
 
 
+def _scenario_for(own: Scenario | None, name: str, how: Scoring) -> Scenario | None:
+    """Another scenario lends its checks, but cannot change who was called or what was played."""
+    scenario = own or how.scenario
+    if own and how.scenario:
+        declared = own.agent.reports_tools or how.scenario.agent.reports_tools
+        agent = own.agent.model_copy(update={"reports_tools": declared})
+        scenario = own.model_copy(update={key: getattr(how.scenario, key) for key in _CHECKS} | {"agent": agent})
+    if how.overrides.assignments:
+        scenario = revise(scenario or Scenario(name=name, goal="unknown"), how.overrides)
+    return scenario and scenario.model_copy(update={"agent": scenario.agent.public()})
+
+
+def _kept_result(folder: Path) -> CallResult | None:
+    try:
+        result = CallResult.model_validate_json((folder / store.RESULT_FILE).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    # The run may have been moved, or scored from another working folder.
+    return result.model_copy(update={"audio": result.audio and str(folder / store.AUDIO_FILE)})
+
+
 def read_run(run: Path) -> RunResult:
     """A run's results as they were last scored. A call that never was is scored now."""
-    calls = []
-    for folder in store.call_folders(run):
-        try:
-            calls.append(CallResult.model_validate_json((folder / store.RESULT_FILE).read_bytes()))
-        except (FileNotFoundError, ValueError):
-            calls.append(score_stored(folder, Scoring()))
-    return run_result(run, calls)
+    return run_result(run, [_kept_result(call) or score_stored(call, Scoring()) for call in store.call_folders(run)])
 
 
 def run_result(run: Path, calls: Sequence[CallResult]) -> RunResult:
@@ -75,26 +102,50 @@ def score_paths(
     progress: Callable[[str], None],
 ) -> RunResult:
     """Stored calls are scored in place. Recordings are copied into one new run, once all have been checked."""
-    found = list(dict.fromkeys(item for path in paths for item in _scorable(path, settings.out)))
-    recordings = [item for item in found if item.is_file()]
-    for recording in recordings:
-        check_two_channels(recording)
-    run = store.new_run(settings.out) if recordings else found[0].parent
+    found = list({item.resolve(): item for path in paths for item in _scorable(path, settings.out)}.values())
+    if any(assignment.strip().lower().startswith("pipeline") for assignment in how.overrides.assignments):
+        how = replace(how, pipeline=settings.pipeline)
+    _check_all(found)
+    names = Counter(item.name for item in found if item.is_file())
+    checks = _scenario_for(None, "recording", how) if names else None
+    run = store.new_run(settings.out) if names else found[0].parent
     calls = []
     for number, item in enumerate(found, 1):
-        progress(f"Scoring {item} ({number} of {len(found)})")
-        folder = item
-        if item.is_file():
-            info = store.CallInfo(
-                id=item.stem,
-                started=datetime.now(UTC),
-                pipeline=settings.pipeline.public(),
-                recording=item.name,
-            )
-            folder = store.new_call(run, info)
+        progress(f"Scoring {_printable(str(item))} ({number} of {len(found)})")
+        if item.is_dir():
+            calls.append(score_stored(item, how))
+            continue
+        info = store.CallInfo(
+            id=_printable(item.stem),
+            started=datetime.now(UTC),
+            pipeline=settings.pipeline.public(),
+            scenario=checks,
+            recording=_printable(item.name if names[item.name] == 1 else str(item)),
+        )
+        folder = store.new_call(run, info)
+        try:
             copy_as_wav(item, folder / store.AUDIO_FILE, swap=caller_right)
-        calls.append(score_stored(folder, how))
+        except BaseException:
+            shutil.rmtree(folder)  # half a recording would later be scored as a whole one
+            raise
+        calls.append(score_stored(folder, Scoring(how.timing_only)))
     return run_result(run, calls)
+
+
+def _check_all(items: Sequence[Path]) -> None:
+    problems = []
+    for item in items:
+        try:
+            (store.read_call if item.is_dir() else check_two_channels)(item)
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems))
+
+
+def _printable(name: str) -> str:
+    """A file's name need not be UTF-8, and JSON must be."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 def _scorable(path: Path, out: Path) -> list[Path]:
@@ -105,15 +156,24 @@ def _scorable(path: Path, out: Path) -> list[Path]:
         path = out / path
     if not path.is_dir():
         raise InputError(f"{path}: there is no such file, folder or run.", "Check the path.")
-    calls = sorted(
-        file.parent for file in path.rglob(store.CALL_FILE) if (file.parent.parent / store.RUN_FILE).exists()
-    )
-    stored = set(calls)
-    audio = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in SUFFIXES and file.parent not in stored and not file.name.startswith(".")
-    ]
-    if not calls and not audio:
+    if path.name in ("", "..") and (path / store.CALL_FILE).exists():
+        path = path.resolve()  # a call's id is its folder's name
+    found = _within(path)
+    if any(item.is_file() for item in found) and path.resolve() in out.resolve().parents:
+        # The store holds copies of the recordings that were scored before.
+        found = [item for item in found if out.resolve() not in item.resolve().parents]
+    if not found:
         raise InputError(f"{path}: the folder holds no calls and no recordings.", "Check the path.")
-    return calls + audio
+    return found
+
+
+def _within(folder: Path) -> list[Path]:
+    if (folder / store.CALL_FILE).is_file() and (folder.parent / store.RUN_FILE).is_file():
+        return [folder]
+    found = []
+    for entry in sorted(folder.glob("[!.]*")):
+        if entry.is_dir() and not entry.is_symlink():
+            found += _within(entry)
+        elif entry.is_file() and entry.suffix.lower() in SUFFIXES:
+            found.append(entry)
+    return found
