@@ -10,6 +10,9 @@ def check_threshold(threshold: Threshold, metric: Metric) -> Check:
     name = str(threshold)
     if talked_on := metric.count("did_not_stop"):
         return Check(name=name, status="fail", reason=f"the agent did not stop for {counted(talked_on, 'barge-in')}")
+    if threshold.statistic == "count" and (metric.values or metric.voided or metric.count("unanswered")):
+        count = len(metric.values or []) + len(metric.voided)  # a slip of the clock voids a time, not the turn
+        return Check(name=name, status="pass" if threshold.allows(count) else "fail", reason=f"the count is {count}")
     if metric.unmeasured:
         return Check(name=name, status="unmeasured", reason=metric.unmeasured)
     if metric.values is None:
@@ -18,9 +21,8 @@ def check_threshold(threshold: Threshold, metric: Metric) -> Check:
         return Check(name=name, status="pass" if passed else "fail", reason=f"the value is {metric.value:g}")
 
     figure = statistic(metric.values, threshold.statistic)
-    unit = "" if threshold.statistic == "count" else " ms"
-    near = abs(figure - threshold.limit) < 1
-    reason = f"{threshold.statistic} is {figure if near else round(figure):g}{unit} over {counted(len(metric.values), 'turn')}"
+    shown = figure if abs(figure - threshold.limit) < 1 else round(figure)
+    reason = f"{threshold.statistic} is {shown:.10g} ms over {counted(len(metric.values), 'turn')}"
     if unanswered := metric.count("unanswered"):
         reason += f", with {unanswered} more unanswered"
     if not threshold.allows(figure):

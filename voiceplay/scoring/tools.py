@@ -10,6 +10,7 @@ from voiceplay.scoring.thresholds import counted
 from voiceplay.spec.expectations import ToolCalled, ToolUse
 
 UNSEEN = "the agent's tools could not be seen; if it reports every call, set `reports_tools: true` on the agent"
+_NO_ARGUMENTS = "it was called, and the agent did not report its arguments"
 
 
 def describe(use: ToolUse) -> str:
@@ -20,6 +21,9 @@ def called(wanted: ToolCalled, tools: Sequence[Tool]) -> tuple[Status, str]:
     count = len(_matching(wanted, tools))
     if wanted.max_calls is not None and count > wanted.max_calls:
         return "fail", f"called {counted(count, 'time')}, and at most {wanted.max_calls} is allowed"
+    most = count + _unreported(wanted, tools)
+    if count < wanted.min_calls <= most or (wanted.max_calls is not None and most > wanted.max_calls):
+        return "unmeasured", _NO_ARGUMENTS
     if count >= wanted.min_calls:
         return "pass", f"called {counted(count, 'time')}"
     if count:
@@ -32,8 +36,8 @@ def called(wanted: ToolCalled, tools: Sequence[Tool]) -> tuple[Status, str]:
 def not_called(unwanted: ToolUse, tools: Sequence[Tool]) -> tuple[Status, str]:
     if calls := _matching(unwanted, tools):
         return "fail", f"called at {calls[0].at_ms / 1000:.1f} s"
-    if unwanted.args and any(tool.name == unwanted.name and tool.arguments is None for tool in tools):
-        return "unmeasured", "it was called, and the agent did not report its arguments"
+    if _unreported(unwanted, tools):
+        return "unmeasured", _NO_ARGUMENTS
     return "pass", f"not called; {_summary(tools)}"
 
 
@@ -62,6 +66,11 @@ def matches(wanted: Any, actual: Any) -> bool:
 
 def _matching(use: ToolUse, tools: Sequence[Tool]) -> list[Tool]:
     return [tool for tool in tools if tool.name == use.name and (not use.args or matches(use.args, tool.arguments))]
+
+
+def _unreported(use: ToolUse, tools: Sequence[Tool]) -> int:
+    """How many calls may or may not have had the arguments."""
+    return sum(tool.name == use.name and tool.arguments is None for tool in tools) if use.args else 0
 
 
 def _summary(tools: Sequence[Tool]) -> str:
