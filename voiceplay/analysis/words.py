@@ -1,6 +1,7 @@
 """Compares what was said with what was heard, whatever their case, punctuation or way of writing numbers."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -9,6 +10,7 @@ import jiwer
 
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _SAME = {"one": "1", "ok": "okay", "alright": "all right"}
+_NUMBER_GAP = re.compile(r"(?<=\d) (?=\d+(?: |$))")
 
 
 @dataclass(frozen=True)
@@ -35,18 +37,25 @@ def _english() -> Any:
 
 def normalize(text: str, language: str = "en") -> list[str]:
     """The words of a text. Neighbouring numbers make one word, since "4 7 1" and "471" sound the same."""
-    text = text.replace("\u2019", "'")
-    if not language.startswith("en"):
-        return re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text.casefold())
-    text = re.sub(r"[()\[\]<>]", " ", text)  # Whisper's normalizer would drop what they enclose
-    text = re.sub(r"\b([ap])\. ?m\b", r"\1m", text, flags=re.IGNORECASE)
-    text = re.sub(r"(?<=\d):00\b", "", text)
-    text = re.sub(r"(?<![\d.,])0\d+", lambda zeros: " ".join(_DIGITS[int(d)] for d in zeros[0]), text)
-    text = re.sub(r"(?<=[a-zA-Z])[.,;!?] ", " | ", text)  # "fifty, five" is not 55
+    return _NUMBER_GAP.sub("", _spaced(text, language)).split()
+
+
+def _spaced(text: str, language: str) -> str:
+    """The words, with a space still between numbers that punctuation kept apart."""
+    text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
+    if language.partition("_")[0].partition("-")[0] != "en":
+        # Vowel signs are marks, which `\w` leaves out. Chinese and Japanese are compared by character.
+        kept = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in text.casefold())
+        return " ".join(re.findall(r"[\u3040-\u9fff]|[^ \u3040-\u9fff]+", kept))
+    text = re.sub(r"[()\[\]<>]", " ", text.lower())  # Whisper's normalizer would drop what they enclose
+    text = re.sub(r"\b([ap])\. ?m\b", r"\1m", text)
+    text = re.sub(r"(?<=\d):00\b| o'clock\b", "", text)
+    text = re.sub(r"\ba (?=(hundred|thousand|million)\b)", "one ", text)
+    text = re.sub(r"(?<![\d.,])0\d+|\d{25,}", lambda run: " ".join(_DIGITS[int(d)] for d in run[0]), text)
+    text = re.sub(r"[.,;!?]\s", " | ", text)  # "fifty, five" is not 55
     text = " ".join(_english()(part) for part in text.split("|"))
     text = re.sub(r"\$([\d.]+)", r"\1 dollars", text).replace("%", " percent")
-    text = " ".join(_SAME.get(word, word) for word in text.split() if word.strip("."))
-    return re.sub(r"(?<=\d) (?=\d+(?: |$))", "", text).split()
+    return " ".join(_SAME.get(word, word) for word in text.split() if word.strip("."))
 
 
 def word_errors(said: str, heard: str, language: str = "en") -> WordErrors:
@@ -60,4 +69,6 @@ def contains(text: str, phrase: str, language: str = "en") -> bool:
     wanted = " ".join(normalize(phrase, language))
     if not wanted:
         return phrase.casefold() in text.casefold()
-    return f" {wanted} " in f" {' '.join(normalize(text, language))} "
+    # "4, 7, 1" holds 471, and so does "471. One moment."
+    pattern = re.sub(r"(?<=\d)(?=\d)", " ?", re.escape(wanted))
+    return bool(re.search(f" {pattern} ", f" {_spaced(text, language)} "))

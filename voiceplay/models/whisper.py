@@ -60,11 +60,19 @@ class Whisper:
 
     def hear(self, speech: Samples, language: str = "en") -> str:
         """The words alone, from a clip of any length."""
-        pieces = np.array_split(speech, math.ceil(len(speech) / MODEL_RATE / LONGEST_CLIP_S) or 1)
-        return " ".join(self.transcribe(piece, language, timed=False).text for piece in pieces).strip()
+        return self.transcribe(speech, language, timed=False).text
 
     def transcribe(self, speech: Samples, language: str = "en", *, timed: bool = True) -> Hearing:
-        """A clip of up to `LONGEST_CLIP_S`. Invented text comes back as no text."""
+        """A clip of any length. Invented text comes back as no text."""
+        if len(speech) > LONGEST_CLIP_S * MODEL_RATE:
+            cut = _quietest_cut(speech)
+            first, rest = (self.transcribe(part, language, timed=timed) for part in (speech[:cut], speech[cut:]))
+            offset = cut / MODEL_RATE
+            later = [Word(word.text, word.start_s + offset, word.end_s + offset) for word in rest.words]
+            confidence = min((part.confidence for part in (first, rest) if part.confidence), default=None)
+            return Hearing(f"{first.text} {rest.text}".strip(), confidence, first.words + later)
+        if not speech.any():
+            return Hearing("", None, [])
         best = self._decode(speech, language, _SHORT_WINDOW_S)
         if best.ran_on or best.confidence < _TRUSTED_CONFIDENCE or _ends_in_a_repeat(best.text):
             best = self._decode(speech, language, _FULL_WINDOW_S)
@@ -76,7 +84,7 @@ class Whisper:
     def align(self, speech: Samples, text: str, language: str = "en") -> list[Word]:
         """Where the words of a known text fall in a clip of up to `LONGEST_CLIP_S`."""
         tokens = self._tokenizer(language).encode(f" {text}")
-        if len(tokens) > self._model.max_length - 8:
+        if not text.strip() or len(tokens) > self._model.max_length - 8 or len(speech) > LONGEST_CLIP_S * MODEL_RATE:
             return []
         return self._align(self._encode(speech, _SHORT_WINDOW_S), tokens, len(speech), language)
 
@@ -126,7 +134,15 @@ class Whisper:
                     words[-1] = words[-1]._replace(end_s=float(piece["end"]))
             else:
                 words.append(Word(piece["word"].strip(), float(piece["start"]), float(piece["end"])))
-        return words
+        end_s = length / MODEL_RATE
+        return [Word(word.text, min(word.start_s, end_s), min(word.end_s, end_s)) for word in words if word.text]
+
+
+def _quietest_cut(speech: Samples) -> int:
+    """The middle of the quietest fifth of a second in the clip's middle third, so that no word is split."""
+    frame, third = MODEL_RATE // 5, len(speech) // 3
+    frames = speech[third : third + third // frame * frame].reshape(-1, frame)
+    return third + int(np.square(frames).sum(axis=1).argmin()) * frame + frame // 2
 
 
 def is_invented(text: str, confidence: float, no_speech: float) -> bool:
@@ -135,7 +151,7 @@ def is_invented(text: str, confidence: float, no_speech: float) -> bool:
         return True
     if _CREDITS.search(text):
         return no_speech > 0.2
-    return no_speech > 0.6 and confidence < 0.5
+    return (no_speech > 0.6 and confidence < 0.5) or (no_speech > 0.3 and confidence < 0.25)
 
 
 def _ends_in_a_repeat(text: str) -> bool:
