@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import io
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -29,15 +30,19 @@ class CachedVoice:
             return await asyncio.to_thread(_load, file)
         except (OSError, ValueError, EOFError):
             speech = await self._voice.speak(text, rate)
-            await asyncio.to_thread(_save, file, speech)
+            with suppress(OSError):  # a full disk must not end the call
+                await asyncio.to_thread(_save, file, speech)
             return speech
 
 
 def prune(folder: Path, max_bytes: int) -> None:
     """Delete the clips that were used longest ago, until the rest fit."""
-    for _, size, file in sorted(
-        ((s.st_mtime, s.st_size, f) for f in folder.glob("*.npy") for s in [f.stat()]), reverse=True
-    ):
+    clips = []
+    for file in folder.iterdir():
+        with suppress(FileNotFoundError):  # another voiceplay may be pruning too
+            status = file.stat()
+            clips.append((status.st_mtime, status.st_size, file))
+    for _, size, file in sorted(clips, reverse=True):
         if (max_bytes := max_bytes - size) < 0:
             file.unlink(missing_ok=True)
 
