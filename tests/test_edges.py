@@ -125,6 +125,19 @@ def test_noise_does_not_move_the_edges(snr_db: int) -> None:
     assert_spans(find_speech(noisy, detector(samples)), (1000, 1800), (3000, 3600), within_ms=5)
 
 
+def test_typing_beside_a_word_is_not_its_consonant() -> None:
+    words = track((2000, voice(800)))
+    keys = track(*((at, hiss(10, 0.01, at)) for at in range(120, 4900, 200)))
+    assert_spans(find_speech(words + keys + hiss(5000, 2e-4), detector(words)), (2000, 2800), within_ms=5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_weak_tail_is_found_in_noise_that_swells(seed: int) -> None:
+    words = track((2000, np.concatenate([voice(600, seed), voice(150, seed, rms=0.01)])))
+    swelling = hiss(5000, 0.005, seed) * 2 ** np.sin(np.arange(5000 * MS, dtype=np.float32) / 900 + seed)
+    assert_spans(find_speech(words + swelling, detector(words)), (2000, 2750), within_ms=15)
+
+
 @pytest.mark.parametrize("delay_ms", [0, 30, 250])
 @pytest.mark.parametrize("gain", [0.3, 0.03])
 def test_bleed_and_echo_are_not_speech(gain: float, delay_ms: int) -> None:

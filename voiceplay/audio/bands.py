@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy.fft import rfft
 
 from voiceplay.audio.samples import MODEL_RATE, Samples
 from voiceplay.timeline import Span
@@ -40,16 +41,22 @@ def band_powers(samples: Samples) -> Powers:
     powers = np.empty((len(windows), len(BIN_EDGES) - 1), np.float32)
     for first in range(0, len(windows), _FRAMES_PER_RUN):
         run = slice(first, first + _FRAMES_PER_RUN)
-        bins = np.square(np.abs(np.fft.rfft(windows[run] * _TAPER)))
+        bins = np.square(np.abs(rfft(windows[run] * _TAPER)))
         powers[run] = np.add.reduceat(bins, BIN_EDGES[:-1], axis=1) * _SCALE
     return powers
 
 
 def offset(samples: Samples) -> float:
     """The value that the waveform rests at. Unlike the mean, it is exactly 0 amid digital silence."""
-    return float(np.median(samples[:: len(samples) // 100_000 + 1]))
+    return float(quantiles(samples[:: len(samples) // 10_000 + 1], 0.5)[0])
+
+
+def quantiles(values: Powers, *shares: float) -> Powers:
+    """Along the first axis. On a live call's short windows, `np.quantile` takes several times as long."""
+    return np.sort(values, axis=0)[[int(share * len(values)) for share in shares]]
 
 
 def runs(mask: Mask) -> list[Span]:
-    changes = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.concatenate(([False], mask, [False]))
+    changes = np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
     return [Span(start, end) for start, end in changes.tolist()]

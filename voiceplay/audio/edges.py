@@ -27,8 +27,19 @@ _INAUDIBLE = ratio(-52)
 
 # Clarities, where 1 is about the most that the background reaches.
 _DISCERNIBLE = 0.4
+_CLEAR = 2
 _ABRUPT = 2.5
 _UNMISTAKABLE = 8
+_ABOVE_CLATTER = 1.5
+"""A sound apart from its word must be this many times as clear as the background's own knocks."""
+
+# Likenesses to a word's last clear sound. The cap keeps one clatter from outweighing a stretch without speech.
+_ALIKE = 2.2
+_SAME = 4
+_SPECTRUM = frames(32)
+"""How much of a sound gives its spectrum."""
+_TAIL = frames(60)
+"""How far past the last audible frame that spectrum is followed."""
 
 # The longest gaps that a weak sound may lie across. A closing stop is held longer than an opening one.
 _BEFORE_BURST = frames(24)
@@ -83,20 +94,23 @@ class _Closeup:
         is_early = np.arange(len(powers))[:, None] < (core.start + core.end) / 2
         noise = np.maximum(np.where(is_early, phrase.noise_before, phrase.noise_after), bleed)
         excess = np.maximum(powers - noise, 0)
-        self._noise = noise.sum(axis=1)
+        self._bands, self._noise = powers, noise
         self._power = excess.sum(axis=1)
         self._loudness = excess @ emphasis / phrase.level
-        self._clarity = phrase.background.sudden_clarity(powers, noise)
-        # Clicks and beeps go before any averaging, which would join them to the speech.
-        speech = powers.copy()
-        for sound in filter(self._is_intruder, self._sounds()):
-            inside = slice(*sound)
-            speech[inside] = noise[inside]
-            self._power[inside] = self._loudness[inside] = self._clarity[inside] = 0
-        self._clarity = np.maximum(self._clarity, phrase.background.lasting_clarity(speech, noise))
+        self._clarity = phrase.background.clarity(powers, noise)
+        self._sounds = []
+        for sound in self._audible():
+            if self._is_intruder(sound):
+                inside = slice(*sound)
+                self._power[inside] = self._loudness[inside] = self._clarity[inside] = 0
+            else:
+                self._sounds.append(sound)
 
     def speech(self) -> Iterator[Span]:
-        for word in self._words():
+        for rough in self._words():
+            word = Span(self._follow(rough, -1), self._follow(rough, 1) + 1)
+            if word.length <= 0:
+                continue
             span = Span(self._edge(word, -1), self._edge(word, 1))
             if span.length < _SHORTEST_WORD:
                 continue
@@ -109,7 +123,7 @@ class _Closeup:
     def _peak(self, sound: Span) -> float:
         return float(self._power[slice(*sound)].max()) / self._phrase.level
 
-    def _sounds(self) -> list[Span]:
+    def _audible(self) -> list[Span]:
         """Runs of frames that can be told from the background, and that somewhere are clear of it."""
         audible = (self._clarity > _DISCERNIBLE) & (self._loudness > _INAUDIBLE)
         clear = (self._clarity > 1) & (self._loudness > _FAINT)
@@ -136,18 +150,36 @@ class _Closeup:
 
     def _words(self) -> Iterator[Span]:
         """Runs of syllables, with their consonants. The further off a weak sound, the clearer it must be."""
-        sounds = self._sounds()
-        for body in union(filter(self._is_syllable, sounds), bridge=frames(150)):
+        clatter = self._phrase.background.clatter * _ABOVE_CLATTER
+        sounds = [sound for sound in self._sounds if self._clarity[slice(*sound)].max() > clatter]
+        for body in union(filter(self._is_syllable, self._sounds), bridge=frames(150)):
             start, end = body
             for sound in (sound for sound in reversed(sounds) if 0 <= body.start - sound.end <= _REACH):
                 gap = start - sound.end
                 if gap <= (_BEFORE_BURST if self._is_burst(sound) else _BEFORE):
-                    start = sound.start if self._evidence(sound) > gap / 2 else start
+                    start = sound.start if self._evidence(sound) > gap else start
             for sound in (sound for sound in sounds if 0 <= sound.start - body.end <= _REACH):
                 gap = sound.start - end
                 if (sound.start - body.end if self._is_burst(sound) else gap) <= _AFTER:
-                    end = sound.end if self._evidence(sound) > gap / 5 else end
+                    end = sound.end if self._evidence(sound) > gap / 8 else end
             yield Span(start, end)
+
+    def _follow(self, word: Span, outward: Literal[-1, 1]) -> int:
+        """A word's outermost frame: its last clear sound is followed for as long as that spectrum lasts.
+
+        Listening for one spectrum finds a tail too weak to stand out, and passes over noise of another kind.
+        """
+        inward = np.arange(*word)[::-outward]
+        clarity = self._clarity[inward]
+        depth = int(np.argmax(clarity >= min(_CLEAR, clarity.max() / 2)))
+        anchor = int(inward[depth])
+        beyond = np.arange(anchor + outward, len(self._bands) if outward > 0 else -1, outward)[: depth + _TAIL]
+        if not len(beyond):
+            return anchor
+        sound = self._bands[inward[depth : depth + _SPECTRUM]].mean(axis=0)
+        likeness = self._phrase.background.likeness(self._bands[beyond], self._noise[beyond], sound)
+        evidence = np.where(self._loudness[beyond] > _INAUDIBLE, np.minimum(likeness, _SAME), 0) - _ALIKE
+        return anchor + outward * _best_length(evidence)
 
     def _edge(self, word: Span, outward: Literal[-1, 1]) -> int:
         """The sample at which a word starts (`outward` is -1) or ends (1)."""
@@ -159,10 +191,10 @@ class _Closeup:
         if outward > 0:
             # A codec rings on after a cut, but dies faster than a voice does.
             depth += int(np.argmax(power[depth:] > power[depth : depth + frames(36)].max() * ratio(-22)))
-        edge, noise = int(inward[depth]) * HOP, float(self._noise[inward[depth]])
+        edge, noise = int(inward[depth]) * HOP, float(self._noise[inward[depth]].sum())
         inside = float(power[depth : depth + WINDOW // HOP].max())
-        if inside < 4 * noise:
-            # The waveform itself is mostly noise here, so the frame is as exact as it gets.
+        if inside < 8 * noise:
+            # The waveform itself is too noisy here, so the frame is as exact as it gets.
             return min(edge, len(self._samples))
         ringing = inside * ratio(-20 if outward > 0 else -27)
         return _change_point(self._samples, edge, outward, max(threshold, ringing, 2.5 * noise))
@@ -173,5 +205,10 @@ def _change_point(samples: Samples, near: int, outward: int, threshold: float) -
     first = max(near - (WINDOW if outward > 0 else WINDOW // 2), 0)
     stretch = samples[first : near + (WINDOW // 2 if outward > 0 else WINDOW)]
     evidence = np.minimum(np.square(stretch[::outward]) / threshold, 8) - 1
-    kept = int(np.argmax(np.cumsum(np.r_[0, evidence])))
+    kept = _best_length(evidence)
     return first + (kept if outward > 0 else len(stretch) - kept)
+
+
+def _best_length(evidence: np.ndarray) -> int:
+    """The length of the first part of `evidence` that has the greatest sum."""
+    return int(np.concatenate(([0], np.cumsum(evidence))).argmax())

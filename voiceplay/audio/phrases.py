@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter, percentile_filter
 
 from voiceplay.audio.background import Background
-from voiceplay.audio.bands import HOP, NOTHING, Mask, Powers, frames, ratio, runs
+from voiceplay.audio.bands import HOP, NOTHING, Mask, Powers, frames, quantiles, ratio, runs
 from voiceplay.audio.samples import Samples
 from voiceplay.timeline import Span, union
 
@@ -90,8 +90,8 @@ def _overlooked_words(own: Powers, floor: Powers, chance: Samples) -> Mask:
 
 def _stands_out(level: float, background_power: Powers, background_chance: Samples) -> bool:
     """Where the background is itself voices, only its level tells a speaker from the crowd."""
-    low, high = np.percentile(background_power, (25, 75))
-    is_crowd = np.median(background_chance) >= LUKEWARM
+    low, high = quantiles(background_power, 0.25, 0.75)
+    is_crowd = quantiles(background_chance, 0.5)[0] >= LUKEWARM
     return bool(level > high * (ratio(16) if is_crowd else _margin(high, low, steepness=6, most_db=11)))
 
 
@@ -100,5 +100,5 @@ def _noise_beside(powers: Powers, is_background: Mask, first: int, usual: Powers
     stretch = slice(first, first + _BESIDE)
     if first < 0 or is_background[stretch].sum() < _BESIDE:
         return usual
-    noise: Powers = np.maximum(usual, np.median(powers[stretch], axis=0))
+    noise: Powers = np.maximum(usual, quantiles(powers[stretch], 0.45)[0])
     return noise
