@@ -5,6 +5,7 @@ Install each peer in a virtual environment of its own, and pass that environment
 
 Neither peer scores a bare recording: each takes its turns from its own call log. So this runs the speech
 detector that each scores with, at its defaults, on both channels, and reads the gaps from those edges.
+In their own calls both know what their caller said, so pass `--clean-caller` to compare them as designed.
 """
 
 import json

@@ -32,6 +32,7 @@ from voiceplay.timeline import Span, to_ms, to_samples
 SPEECH_RMS = 0.05
 TURNS_PER_CALL = 5
 BEDS = ("cafe", "street", "train", "rain", "office")
+EVENT_BEDS = ("keyboard", "dog", "baby", "crowd", "wind")
 Random = np.random.Generator
 Channels = tuple[Samples, Samples]
 Measure = Callable[[Path], Sequence[float]]
@@ -76,8 +77,8 @@ def _pink(samples: Samples, random: Random) -> Samples:
     return samples + _below_speech(np.fft.irfft(spectrum / np.sqrt(hertz.clip(20)), len(samples)), 20)
 
 
-def _bed(samples: Samples, random: Random) -> Samples:
-    bed = read_mono(Path(corpus_folder() or "", "noise", f"{random.choice(BEDS)}.ogg"))
+def _bed(samples: Samples, random: Random, beds: Sequence[str] = BEDS) -> Samples:
+    bed = read_mono(Path(corpus_folder() or "", "noise", f"{random.choice(beds)}.ogg"))
     return samples + _below_speech(np.resize(np.roll(bed, random.integers(len(bed))), len(samples)), 20)
 
 
@@ -138,18 +139,21 @@ CONDITIONS: dict[str, Callable[[Call, Random], Channels]] = {
     "pink-agent": lambda call, random: (_hiss(call.caller, random), _pink(call.agent, random)),
     "recorded-caller": lambda call, random: (_bed(call.caller, random), _hiss(call.agent, random)),
     "recorded-agent": lambda call, random: (_hiss(call.caller, random), _bed(call.agent, random)),
+    "recorded-events-caller": lambda call, random: (_bed(call.caller, random, EVENT_BEDS), _hiss(call.agent, random)),
+    "recorded-events-agent": lambda call, random: (_hiss(call.caller, random), _bed(call.agent, random, EVENT_BEDS)),
 }
 """Noise is at 20 dB SNR, on the side named. Every other hiss is 50 dB below the speech."""
 
 
-def calls(clips: Sequence[Clip], condition: str) -> Iterator[Call]:
+def calls(clips: Sequence[Clip], condition: str, clean_caller: bool = False) -> Iterator[Call]:
     """Seeded calls in which each clip is once a question and once a reply."""
     random = np.random.default_rng(0)
     order = zip(random.permutation(len(clips)), random.permutation(len(clips)), strict=True)
     turns = [(clips[question], clips[reply]) for question, reply in order]
     for first in range(0, len(turns), TURNS_PER_CALL):
         call = plant(turns[first : first + TURNS_PER_CALL], random)
-        yield Call(*CONDITIONS[condition](call, random), call.gaps)
+        caller, agent = CONDITIONS[condition](call, random)
+        yield Call(call.caller if clean_caller else caller, agent, call.gaps)
 
 
 def paired_errors(planted: Sequence[float], measured: Sequence[float]) -> list[float]:
@@ -191,6 +195,7 @@ def options(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--trims", nargs="+", choices=TRIMS, default=["frame-30"], help="true edges, pooled")
     parser.add_argument("--half", choices=("held-out", "tuning"), default="held-out")
     parser.add_argument("--all-clips", action="store_true", help="also those whose trim stops short of speech")
+    parser.add_argument("--clean-caller", action="store_true", help="as a tool that places the call has it")
     return parser
 
 
@@ -224,7 +229,7 @@ def compare(tools: dict[str, Measure], chosen: argparse.Namespace) -> None:
     for source, load in sources.items():
         sets = [half_of(load(trim), chosen.half, chosen.all_clips) for trim in chosen.trims]
         for condition in conditions:
-            recorded = (call for clips in sets for call in calls(clips, condition))
+            recorded = (call for clips in sets for call in calls(clips, condition, chosen.clean_caller))
             for name, tally in _tallies(tools, recorded).items():
                 print("|", " | ".join([source, condition, name, *tally.cells()]), "|", flush=True)
 
