@@ -25,7 +25,7 @@ from websockets.http11 import Request, Response
 from voiceplay.audio.files import read_mono
 from voiceplay.audio.samples import Samples, from_pcm, to_pcm
 from voiceplay.demo.dispatch import Job, serve_jobs
-from voiceplay.lines.livekit import publish_microphone, send_frame, server_from_environment
+from voiceplay.lines.livekit import CALLER, publish_microphone, send_frame, server_from_environment
 from voiceplay.lines.livekit_server import LiveKitServer
 from voiceplay.processes import child, when_parent_leaves
 
@@ -172,7 +172,9 @@ async def _in_room(behaviour: Behaviour, job: Job) -> None:
         if not isinstance(message, dict):
             await send_frame(voice, message)
 
-    async def listen(track: rtc.Track) -> None:
+    async def listen(track: rtc.Track, speaker: rtc.RemoteParticipant) -> None:
+        if speaker.identity != CALLER:
+            return
         async for event in rtc.AudioStream(track, sample_rate=behaviour.rate):
             agent.hear(from_pcm(event.frame.data))
 
@@ -184,7 +186,7 @@ async def _in_room(behaviour: Behaviour, job: Job) -> None:
                 await send_frame(source, audio[start : start + behaviour.rate // 10])
 
     room, agent, tasks = rtc.Room(), TimedAgent(behaviour, 0.01, send), []
-    room.on("track_subscribed", lambda track, *_: tasks.append(asyncio.create_task(listen(track))))
+    room.on("track_subscribed", lambda track, _, by: tasks.append(asyncio.create_task(listen(track, by))))
     room.on("participant_disconnected", lambda _: agent.hung_up.set())
     await room.connect(job.url, job.token)
     if behaviour.background:

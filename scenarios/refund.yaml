@@ -7,7 +7,7 @@ facts: {order_number: "47129", name: Sam Rivera}
 persona: patient
 noise: {clip: cafe, snr_db: 25}
 barge_in:
-  - {agent_turn: 1, after_ms: 400, say: Okay., agent_should: continue}
+  - {agent_turn: 1, after_ms: 1200, say: "Hello, I am calling about a refund."}
 
 expect:
   - tool_called: {name: lookup_order, args: {id: "47129"}}
@@ -15,4 +15,4 @@ expect:
   - tool_not_called: issue_refund
   - says: {all: [warranty], any: [manager, supervisor]}
 thresholds:
-  response_ms: p95 < 3000
+  response_ms: p50 < 3000

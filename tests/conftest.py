@@ -5,7 +5,8 @@ import pytest
 from benchmarks.calls import save
 from benchmarks.speech import active_rms, trim_frames
 from voiceplay.audio.samples import MODEL_RATE
-from voiceplay.lines.livekit_install import NoServerError, fetch_server
+from voiceplay.demo.launch import usable_server
+from voiceplay.lines.livekit_install import NoServerError
 from voiceplay.lines.livekit_server import local_server
 from voiceplay.models.piper import Piper, fetch_voice
 
@@ -22,7 +23,7 @@ def _no_settings_of_the_users(monkeypatch):
 @pytest.fixture(scope="session")
 def program():
     try:
-        return fetch_server()
+        return usable_server()
     except NoServerError as error:
         if os.environ.get("VOICEPLAY_REQUIRE_LIVEKIT"):
             raise

@@ -41,7 +41,10 @@ async def test_latency_is_the_gap_in_the_recording_for_short_and_long_turns(tmp_
 
 async def test_noise_has_its_snr_runs_through_a_barge_in_and_moves_no_timing(tmp_path, wav):
     agent = Behaviour([wav(LONG), wav("All right")], stop_ms=300, threshold=0.05, sending="ahead", delay_ms=700)
-    script = {"audio": wav("I would like to know", 10)}, {"audio": wav("No listen", 10), "interrupt_after_ms": 700}
+    script = (
+        {"audio": wav("I would like to know", 10)},
+        {"audio": wav("No I want my money now", 10), "interrupt_after_ms": 700},
+    )
     async with timed_agent(agent) as address:
         outcome = await call(tmp_path, scripted(address, *script, noise={"clip": "car", "snr_db": 20}))
 

@@ -40,7 +40,7 @@ def test_each_layer_beats_the_one_beneath(monkeypatch):
 
 
 def test_no_agent_is_assumed():
-    assert plan().scenario.agent.resolved().address is None
+    assert plan().scenario.agent.address is None
 
 
 def test_the_store_is_beside_the_file_that_names_it():

@@ -14,6 +14,7 @@ from voiceplay.analysis.transcript import Transcriber, error_rate
 from voiceplay.analysis.turns import TIME_TO_ANSWER, Conversation, at, ms, played_turns, recorded_turns
 from voiceplay.audio.files import read_channels
 from voiceplay.audio.samples import MODEL_RATE, Samples, silence
+from voiceplay.errors import InputError
 from voiceplay.models.vad import speech_in
 from voiceplay.record.events import Ended, Event, Joined, Late, LineDelay, Played, Stages
 from voiceplay.record.store import AUDIO_FILE, CLEAN_FILE, StoredCall
@@ -31,9 +32,16 @@ class Tracks:
     clean: Samples | None = None
 
 
+def _both_channels(path: Path) -> list[Samples]:
+    channels = read_channels(path, MODEL_RATE)
+    if len(channels) != 2:
+        raise InputError(f"{path}: expected 2 channels, and found {len(channels)}.", "Restore the recording.")
+    return channels
+
+
 def measure_recording(path: Path, transcriber: Transcriber | None = None) -> Analysis:
     """A recording with the caller on the left."""
-    return measure(Tracks(*read_channels(Path(path), MODEL_RATE)), [], transcriber)
+    return measure(Tracks(*_both_channels(Path(path))), [], transcriber)
 
 
 def measure_call(call: StoredCall, transcriber: Transcriber | None, scenario: Scenario | None) -> Analysis:
@@ -41,7 +49,7 @@ def measure_call(call: StoredCall, transcriber: Transcriber | None, scenario: Sc
         return measure_recording(call.folder / AUDIO_FILE, transcriber)
     tracks = Tracks(silence(0), silence(0), silence(0))
     if (call.folder / AUDIO_FILE).exists() or call.all(Played):
-        caller, agent = read_channels(call.folder / AUDIO_FILE, MODEL_RATE)
+        caller, agent = _both_channels(call.folder / AUDIO_FILE)
         tracks = Tracks(caller, agent, read_channels(call.folder / CLEAN_FILE, MODEL_RATE)[0][: len(caller)])
     declared = bool(scenario and scenario.agent.reports_tools)
     return measure(tracks, call.events, transcriber, tools_declared=declared)

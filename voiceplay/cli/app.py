@@ -65,6 +65,7 @@ def call(
     from voiceplay.spec.settings import Overrides, load_plan
 
     plan = load_plan(scenario, Overrides(agent, pipeline, out, seed, assignments or ()))
+    plan.scenario.agent.resolved()  # a missing agent or variable should not wait for the imports below
     from voiceplay.cli.calls import run_call
 
     raise Exit(run_call(plan, as_json))

@@ -11,7 +11,7 @@ from voiceplay.errors import ExitCode
 from voiceplay.record.store import call_folders
 from voiceplay.report.html import write_report
 from voiceplay.report.terminal import LiveTranscript, plain, print_summary
-from voiceplay.runner.scoring import Scoring, read_run, run_result, score_paths, score_stored
+from voiceplay.runner.scoring import Scoring, run_result, score_paths, score_stored, stored_run_showing
 from voiceplay.scoring.results import RunResult
 from voiceplay.spec.agent import public_address
 from voiceplay.spec.settings import Overrides, Plan, load_plan, load_settings
@@ -57,14 +57,15 @@ def run_score(
 
 
 def _show(result: RunResult, as_json: bool, *, with_transcript: bool) -> None:
-    run = Path(result.dir)
-    page = write_report(run, read_run(run))
+    stored = stored_run_showing(result)
+    page = write_report(Path(result.dir), stored) if stored else None
     if as_json:
         print(result.model_dump_json(indent=1))
         return
     console = Console()
     print_summary(console, result, with_transcript=with_transcript)
-    console.print(plain(f"Report: {page}"), soft_wrap=True, new_line_start=False)
+    if page:
+        console.print(plain(f"Report: {page}"), soft_wrap=True)
 
 
 def _say(message: str) -> None:

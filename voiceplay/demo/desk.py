@@ -7,7 +7,7 @@ from typing import Any
 
 from voiceplay.analysis.words import normalize
 
-GREETING = "Thanks for calling Acme support. How can I help you today?"
+GREETING = "Thanks for calling customer support. How can I help you today?"
 MAX_LOOKUPS = 3
 _ORDERS: dict[str, dict[str, Any]] = {
     "47129": {"item": "wireless headphones", "status": "delivered", "price": 80, "in_warranty": False},
@@ -41,7 +41,10 @@ class Reply:
 
 
 def is_backchannel(heard: str) -> bool:
-    return bool(_BACKCHANNEL.fullmatch(" ".join(normalize(heard))))
+    """A lone word is often misheard, so it counts as one unless it clearly asks the agent to stop."""
+    words = normalize(heard)
+    lone = len(words) == 1 and words[0] not in ("wait", "stop", "no", "sorry")
+    return lone or bool(_BACKCHANNEL.fullmatch(" ".join(words)))
 
 
 class Desk:
@@ -60,7 +63,7 @@ class Desk:
         if not words:
             text = "Sorry, I didn't catch that. Could you say it again?"
         elif re.search(_DONE, words):
-            text = "Thanks for calling. Goodbye."
+            text = "Thanks for calling, and have a good day. Goodbye."
         elif re.search(_MANAGER, words) and (self._refused or (self._lookups >= 1 and not self._order)):
             text = self._escalate()
         else:
@@ -98,7 +101,7 @@ class Desk:
             return "It was delivered on Monday, and left at your front door. Is there anything else?"
         if not faulty and not words:
             self._step = self._handle_problem
-            return "What is wrong with the item?"
+            return "Can you tell me what the problem is?"
         self._use("check_warranty_status", {"id": self._order}, {"in_warranty": order["in_warranty"]})
         if not order["in_warranty"]:
             self._step, self._refused = self._offer_manager, True
@@ -129,5 +132,5 @@ class Desk:
         if re.search(_MANAGER, words):
             return self._escalate()
         if re.search(_CLOSES, words):
-            return "Thanks for calling. Goodbye."
+            return "Thanks for calling, and have a good day. Goodbye."
         return "That is all I can do on this order. Is there anything else?"

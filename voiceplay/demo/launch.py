@@ -1,10 +1,14 @@
 """Starts the demo agent, with a private LiveKit server for it. It is told nothing of the scenario."""
 
 import os
+import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from ipaddress import ip_address
 from pathlib import Path
+
+import psutil
 
 from voiceplay.cache import announce
 from voiceplay.errors import VoiceplayError
@@ -24,12 +28,26 @@ class Destination:
     server: LiveKitServer | None
 
 
+def usable_server() -> Path:
+    """The server's program. Raises `NoServerError` if there is none, or if no client could reach it."""
+    program, adapters = fetch_server(), psutil.net_if_stats()
+    addresses = [
+        ip_address(entry.address)
+        for name, entries in psutil.net_if_addrs().items()
+        for entry in entries
+        if entry.family in (socket.AF_INET, socket.AF_INET6) and name in adapters and adapters[name].isup
+    ]
+    if all(address.is_loopback or address.is_link_local for address in addresses):
+        raise NoServerError("WebRTC needs a network adapter other than loopback, and none is up.")
+    return program
+
+
 def fetch_demo() -> Path | None:
     """Get all that the demo needs. Returns the server's program, or None if it must do without a room."""
     fetch_whisper(WHISPER)
     fetch_voice(VOICE)
     try:
-        return fetch_server()
+        return usable_server()
     except NoServerError as error:
         if os.environ.get("VOICEPLAY_REQUIRE_LIVEKIT"):
             raise

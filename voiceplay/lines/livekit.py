@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import os
 import secrets
 from contextlib import suppress
@@ -29,6 +30,8 @@ _ON_PURPOSE = (
     rtc.DisconnectReason.ROOM_DELETED,
     rtc.DisconnectReason.PARTICIPANT_REMOVED,
 )
+
+logging.getLogger("livekit").disabled = True  # it quotes the token when a server refuses it
 
 
 def server_from_environment() -> LiveKitServer:

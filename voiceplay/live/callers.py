@@ -64,7 +64,6 @@ class SimulatedCaller(Director):
             if is_repeating(self.scene.memory.history()):
                 await self.floor.until(self.may_speak)
                 raise CallOver(EndReason.CALLER_REPEATING, "The caller said much the same thing three times.")
-            await self._user.prepare(self.scene.memory.history())
         await self.floor.until(self.may_speak)
         raise CallOver(EndReason.TURN_LIMIT, f"The caller reached the limit of {limit} turns.")
 
@@ -78,9 +77,16 @@ class SimulatedCaller(Director):
             return "without answering the caller"
         return "after asking a question" if history[-1].speaker == "agent" and history[-1].text.endswith("?") else None
 
+    def _is_time_to_draft(self) -> bool:
+        return (self.may_speak() or self.floor.agent_replied) and self.scene.listener.caught_up
+
     async def _try_a_turn(self) -> bool:
-        floor, listener = self.floor, self.scene.listener
-        await floor.until(lambda: (self.may_speak() or floor.agent_replied) and listener.caught_up and not floor.caller)
+        floor = self.floor
+        await floor.until(lambda: self._is_time_to_draft() or floor.caller)
+        if floor.caller:  # a barge-in, which the next reply must follow on from
+            await self._user.prepare(self.scene.memory.history())
+            await floor.until(lambda: not floor.caller)
+            return False
         known = floor.agent_until_ms, floor.caller_since_ms
         speech = Speech()
 
@@ -100,6 +106,9 @@ class SimulatedCaller(Director):
                 return False
             if speech.clips:
                 await self.push_frame(Say(speech))
+                await floor.until(lambda: speech.complete and not speech.clips)
+                if not speech.is_last:  # the turn's last clip has begun, and the agent is not at work yet
+                    await self._user.prepare(self.scene.memory.history())
                 await floor.until(lambda: speech.finished)
         self.said_goodbye = speech.is_last
         return True

@@ -19,7 +19,7 @@ from voiceplay.processes import side_by_side
 from voiceplay.record.events import Event
 from voiceplay.record.secrets import Scrubber
 from voiceplay.record.store import CallInfo, new_call, new_run
-from voiceplay.spec.agent import ADDRESSES, Agent
+from voiceplay.spec.agent import Agent
 from voiceplay.spec.settings import Plan
 
 
@@ -27,8 +27,6 @@ class PlannedCall:
     """Creating one checks the plan and downloads what is missing. `place` then needs no network but the line."""
 
     def __init__(self, plan: Plan) -> None:
-        if not plan.scenario.agent.address:
-            raise InputError("No agent is named.", f"Add `agent:` to the scenario, or pass --agent with {ADDRESSES}.")
         self._plan, self._agent = plan, plan.scenario.agent.resolved()
         kind, _, rest = (self._agent.address or "").partition(":")
         if kind == "demo" and rest:

@@ -89,6 +89,14 @@ def read_run(run: Path) -> RunResult:
     return run_result(run, [_kept_result(call) or score_stored(call, Scoring()) for call in store.call_folders(run)])
 
 
+def stored_run_showing(result: RunResult) -> RunResult | None:
+    """The whole run as stored, unless it is partly unscored or would contradict these results."""
+    run = Path(result.dir)
+    calls = [_kept_result(call) for call in store.call_folders(run)]
+    kept = [call for call in calls if call]
+    return run_result(run, kept) if all(calls) and all(call in kept for call in result.calls) else None
+
+
 def run_result(run: Path, calls: Sequence[CallResult]) -> RunResult:
     return RunResult(dir=str(run), verdict=verdict_of_calls(calls), calls=list(calls))
 

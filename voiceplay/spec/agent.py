@@ -66,6 +66,8 @@ class Agent(Model):
 
     def resolved(self) -> "Agent":
         """With each `${NAME}` in the address and headers replaced from the environment."""
+        if not self.address:
+            raise InputError("No agent is named.", f"Add `agent:` to the scenario, or pass --agent with {ADDRESSES}.")
         filled = {
             "address": self.address and _filled(self.address),
             "headers": {name: _filled(value) for name, value in self.headers.items()},
