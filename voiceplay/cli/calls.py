@@ -25,6 +25,7 @@ def run_call(plan: Plan, as_json: bool) -> ExitCode:
     planned = PlannedCall(plan)
     _say(f"Calling {public_address(plan.scenario.agent.address or '')}: {plan.scenario.name}")
     # A CI job that is cancelled gets SIGTERM, and should keep its recording as Ctrl-C does.
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     interrupted = False
     try:
