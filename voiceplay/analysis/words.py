@@ -1,6 +1,7 @@
 """Compares what was said with what was heard, whatever their case, punctuation or way of writing numbers."""
 
 import re
+import warnings
 import unicodedata
 from dataclasses import dataclass
 from functools import cache
@@ -28,7 +29,8 @@ class WordErrors:
 
 @cache
 def _english() -> Any:
-    from whisper_normalizer.english import EnglishTextNormalizer
+    with warnings.catch_warnings(action="ignore"):  # one of its docstrings has an invalid escape
+        from whisper_normalizer.english import EnglishTextNormalizer
 
     normalizer = EnglishTextNormalizer()
     normalizer.ignore_patterns = r"\b(u[hm]+|h+m+|m+h?m+)\b"
