@@ -1,6 +1,7 @@
 """Sample-exact speech edges. A voice detector says whether there is speech; the waveform says when."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -27,7 +28,7 @@ _INAUDIBLE = ratio(-52)
 
 # Clarities, where 1 is about the most that the background reaches.
 _DISCERNIBLE = 0.4
-_CLEAR = 2
+_CLEAR = 1.4
 _ABRUPT = 2.5
 _UNMISTAKABLE = 8
 _ABOVE_CLATTER = 1.5
@@ -97,25 +98,26 @@ class _Closeup:
         self._bands, self._noise = powers, noise
         self._power = excess.sum(axis=1)
         self._loudness = excess @ emphasis / phrase.level
-        self._clarity = phrase.background.clarity(powers, noise)
-        self._sounds = []
-        for sound in self._audible():
-            if self._is_intruder(sound):
-                inside = slice(*sound)
-                self._power[inside] = self._loudness[inside] = self._clarity[inside] = 0
-            else:
-                self._sounds.append(sound)
+        self._clarity = phrase.background.sudden_clarity(powers, noise)
+        # Clicks and beeps go before any averaging, which would join them to the speech.
+        speech = powers.copy()
+        for sound in filter(self._is_intruder, self._sounds()):
+            inside = slice(*sound)
+            speech[inside] = noise[inside]
+            self._power[inside] = self._loudness[inside] = self._clarity[inside] = 0
+        self._clarity = np.maximum(self._clarity, phrase.background.lasting_clarity(speech, noise))
 
     def speech(self) -> Iterator[Span]:
         for rough in self._words():
-            word = Span(self._follow(rough, -1), self._follow(rough, 1) + 1)
-            if word.length <= 0:
-                continue
-            span = Span(self._edge(word, -1), self._edge(word, 1))
-            if span.length < _SHORTEST_WORD:
-                continue
-            if self._phrase.chance >= LIKELY or has_pitch(self._samples[slice(*span)]):
-                yield span
+            followed = Span(self._follow(rough, -1), self._follow(rough, 1) + 1)
+            # Following moves a word's edges, and must never lose the word.
+            spans = (Span(self._edge(w, -1), self._edge(w, 1)) for w in (followed, rough) if w.length > 0)
+            yield from islice(filter(self._is_word, spans), 1)
+
+    def _is_word(self, span: Span) -> bool:
+        if span.length < _SHORTEST_WORD:
+            return False
+        return self._phrase.chance >= LIKELY or has_pitch(self._samples[slice(*span)])
 
     def _waveform(self, sound: Span) -> Samples:
         return self._samples[max(sound.start - 1, 0) * HOP : sound.end * HOP]
@@ -123,7 +125,7 @@ class _Closeup:
     def _peak(self, sound: Span) -> float:
         return float(self._power[slice(*sound)].max()) / self._phrase.level
 
-    def _audible(self) -> list[Span]:
+    def _sounds(self) -> list[Span]:
         """Runs of frames that can be told from the background, and that somewhere are clear of it."""
         audible = (self._clarity > _DISCERNIBLE) & (self._loudness > _INAUDIBLE)
         clear = (self._clarity > 1) & (self._loudness > _FAINT)
@@ -151,13 +153,14 @@ class _Closeup:
     def _words(self) -> Iterator[Span]:
         """Runs of syllables, with their consonants. The further off a weak sound, the clearer it must be."""
         clatter = self._phrase.background.clatter * _ABOVE_CLATTER
-        sounds = [sound for sound in self._sounds if self._clarity[slice(*sound)].max() > clatter]
-        for body in union(filter(self._is_syllable, self._sounds), bridge=frames(150)):
+        audible = self._sounds()
+        sounds = [sound for sound in audible if self._clarity[slice(*sound)].max() > clatter]
+        for body in union(filter(self._is_syllable, audible), bridge=frames(150)):
             start, end = body
             for sound in (sound for sound in reversed(sounds) if 0 <= body.start - sound.end <= _REACH):
                 gap = start - sound.end
                 if gap <= (_BEFORE_BURST if self._is_burst(sound) else _BEFORE):
-                    start = sound.start if self._evidence(sound) > gap else start
+                    start = sound.start if self._evidence(sound) > gap / 2 else start
             for sound in (sound for sound in sounds if 0 <= sound.start - body.end <= _REACH):
                 gap = sound.start - end
                 if (sound.start - body.end if self._is_burst(sound) else gap) <= _AFTER:
@@ -171,7 +174,7 @@ class _Closeup:
         """
         inward = np.arange(*word)[::-outward]
         clarity = self._clarity[inward]
-        depth = int(np.argmax(clarity >= min(_CLEAR, clarity.max() / 2)))
+        depth = int(np.argmax(clarity >= min(_CLEAR, clarity.max() / 4)))
         anchor = int(inward[depth])
         beyond = np.arange(anchor + outward, len(self._bands) if outward > 0 else -1, outward)[: depth + _TAIL]
         if not len(beyond):
