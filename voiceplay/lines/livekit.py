@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import secrets
+import warnings
 from contextlib import suppress
 from datetime import timedelta
 
@@ -158,7 +159,8 @@ class LiveKitLine(Line):
         token = token.with_identity(CALLER).with_grants(grants).with_ttl(timedelta(minutes=10))
         if self._name or self._metadata:
             token = token.with_room_config(api.RoomConfiguration(agents=dispatch))
-        return token.to_jwt()
+        with warnings.catch_warnings(action="ignore"):  # a development server's short secret is not ours to judge
+            return token.to_jwt()
 
     def _on_track(self, track: rtc.Track, publication: rtc.RemoteTrackPublication, by: rtc.RemoteParticipant) -> None:
         if track.kind != rtc.TrackKind.KIND_AUDIO or self.hangup:

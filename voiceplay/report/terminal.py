@@ -2,9 +2,9 @@
 
 import json
 import re
+from collections.abc import Iterator
 
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from voiceplay.analysis.results import Metric
@@ -71,7 +71,8 @@ def print_summary(console: Console, run: RunResult, *, with_transcript: bool) ->
         ending = "" if call.end_reason == "recording" else f", ended by {call.end_reason}"
         heading = (f"{call.verdict.upper()}  ", _STYLES[call.verdict])
         console.print(
-            Text.assemble(heading, plain(call.title, "bold"), (f"  {call.duration_ms / 1000:.0f} s{ending}", "dim"))
+            Text.assemble(heading, plain(call.title, "bold"), (f"  {call.duration_ms / 1000:.0f} s{ending}", "dim")),
+            soft_wrap=True,
         )
         if with_transcript and call.transcribed:
             for utterance in call.utterances:
@@ -82,28 +83,23 @@ def print_summary(console: Console, run: RunResult, *, with_transcript: bool) ->
                     utterance.speaker,
                     (utterance.text or "(no words made out)") + mark,
                 )
-        console.print(_table(call))
+        for row in _rows(call):
+            console.print(row, soft_wrap=True)
     if len(run.calls) > 1:
         passed = sum(call.verdict == "pass" for call in run.calls)
         console.print(Text(f"\n{run.verdict.upper()}  {passed} of {len(run.calls)} calls passed", _STYLES[run.verdict]))
 
 
-def _table(call: CallResult) -> Table:
-    table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
-    table.add_column(no_wrap=True)
-    table.add_column(overflow="fold")
+def _rows(call: CallResult) -> Iterator[Text]:
     for name in _HEADLINE:
         metric = call.metrics[name]
         stands_in = name != "channel_wer" or call.metrics["hearing_wer"].unmeasured
         if stands_in and (not metric.unmeasured or metric.count("did_not_stop")):
-            table.add_row(Text(name, "dim"), _figure(metric))
-    for check in call.checks:
-        optional = "" if check.required else " (not required)"
-        table.add_row(
-            Text(check.status, _STYLES[check.status]),
-            plain(check.name) + plain(f"{optional}: {check.reason}", "dim"),
-        )
-    return table
+            yield Text.assemble((f"  {name:20}", "dim"), _figure(metric))
+    # Of a call that never began, there is only the cause to tell.
+    for check in call.checks if call.duration_ms else call.checks[:1]:
+        reason = f"{'' if check.required else ' (not required)'}: {check.reason}"
+        yield Text.assemble((f"  {check.status:12}", _STYLES[check.status]), plain(check.name), plain(reason, "dim"))
 
 
 def _figure(metric: Metric) -> str:

@@ -1,5 +1,6 @@
 """Places a planned call: fetches what it needs, starts the models and the agent, and records."""
 
+import asyncio
 import os
 from collections.abc import Callable
 from contextlib import AsyncExitStack
@@ -19,6 +20,7 @@ from voiceplay.processes import side_by_side
 from voiceplay.record.events import Event
 from voiceplay.record.secrets import Scrubber
 from voiceplay.record.store import CallInfo, new_call, new_run
+from voiceplay.runner.scoring import load_ahead
 from voiceplay.spec.agent import Agent
 from voiceplay.spec.settings import Plan
 
@@ -43,6 +45,7 @@ class PlannedCall:
         async with AsyncExitStack() as stack:
             async with side_by_side() as group:
                 starting = group.create_task(self._start_agent(stack))
+                group.create_task(asyncio.to_thread(load_ahead, settings.pipeline))
                 models = await start_models(stack, settings.pipeline, scenario.persona, thinks=not scenario.script)
                 caller = await prepare_caller(scenario, models, settings.seed)
             destination = starting.result()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from voiceplay.analysis.measure import measure_call
 from voiceplay.analysis.transcript import Transcriber
+from voiceplay.analysis.words import normalize
 from voiceplay.audio.files import SUFFIXES, check_two_channels, copy_as_wav
 from voiceplay.errors import InputError
 from voiceplay.models.whisper import Whisper
@@ -38,6 +39,12 @@ class Scoring:
 @cache
 def _whisper(name: str, device: str) -> Whisper:
     return Whisper(fetch_whisper(name), device)
+
+
+def load_ahead(pipeline: Pipeline) -> None:
+    """Load what scoring needs while a call's own models start, so that the verdict soon follows the call."""
+    _whisper(pipeline.whisper, pipeline.device)
+    normalize("")
 
 
 def score_stored(folder: Path, how: Scoring) -> CallResult:
