@@ -27,10 +27,13 @@ class Silero:
     window = 512
     _CONTEXT = 64
     _WINDOWS_PER_RUN = 1024
+    _HISS = 5e-4
+    """After digital silence Silero misses short words, and after a faint hiss it does not."""
 
     def __init__(self) -> None:
         self._session = _silero_session()
         self._tail = silence(self._CONTEXT)
+        self._random = np.random.default_rng(0)
         self._h = self._c = np.zeros((1, 1, 128), np.float32)
 
     def probabilities(self, samples: Samples) -> Samples:
@@ -38,7 +41,9 @@ class Silero:
         whole = len(samples) - len(samples) % self.window
         step = self.window * self._WINDOWS_PER_RUN
         for start in range(0, whole, step):
-            run = np.concatenate([self._tail, samples[start : min(start + step, whole)]])
+            piece = samples[start : min(start + step, whole)]
+            hiss = self._random.standard_normal(len(piece), np.float32) * np.float32(self._HISS)
+            run = np.concatenate([self._tail, piece + hiss])
             self._tail = run[-self._CONTEXT :]
             windows = np.lib.stride_tricks.sliding_window_view(run, self._CONTEXT + self.window)
             inputs = {"input": windows[:: self.window].copy(), "h": self._h, "c": self._c}

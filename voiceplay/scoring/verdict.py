@@ -15,6 +15,9 @@ _COMPLETE = (EndReason.CALLER_DONE, EndReason.AGENT_HUNG_UP, EndReason.RECORDING
 
 def score_call(call: StoredCall, scenario: Scenario | None, analysis: Analysis) -> CallResult:
     ending = call.ending
+    if ending.reason == EndReason.SILENCE_LIMIT and _agent_had_the_last_word(analysis):
+        missed = "The caller gave up waiting, but the recording holds a reply that it failed to hear."
+        ending = Ended(at_ms=ending.at_ms, reason=EndReason.TESTER_ERROR, detail=missed)
     cut_short = ending.reason not in (*_AGENT_FAULTS, *_LIMITS, *_COMPLETE)
     own = _scenario_checks(scenario, analysis) if scenario else []
     if cut_short:
@@ -35,6 +38,11 @@ def score_call(call: StoredCall, scenario: Scenario | None, analysis: Analysis) 
         audio=str(audio) if audio.exists() else None,
         checks=checks,
     )
+
+
+def _agent_had_the_last_word(analysis: Analysis) -> bool:
+    caller_end_ms = max((u.end_ms for u in analysis.utterances if u.speaker == "caller"), default=0)
+    return any(u.start_ms >= caller_end_ms and u.text for u in analysis.utterances if u.speaker == "agent")
 
 
 def _scenario_checks(scenario: Scenario, analysis: Analysis) -> list[Check]:
