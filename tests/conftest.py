@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from scipy.ndimage import maximum_filter1d
 
 from benchmarks.calls import save
 from benchmarks.speech import active_rms, trim_frames
@@ -36,6 +37,12 @@ async def server(program):
         yield running
 
 
+def _without_long_pauses(speech):
+    """Piper's pauses are random, and a timed agent would take a long one for the end of a turn."""
+    frames = speech.reshape(-1, MODEL_RATE // 100)
+    return frames[maximum_filter1d(abs(frames).max(axis=1), 21) > 0.06].ravel()
+
+
 @pytest.fixture(scope="session")
 def wav(tmp_path_factory):
     """Makes a file of a sentence, whose first and last samples are speech."""
@@ -44,7 +51,9 @@ def wav(tmp_path_factory):
     def make(text, below_loudest_db=25):
         if (text, below_loudest_db) not in files:
             speech = trim_frames(voice.speak(text, MODEL_RATE), 10, below_loudest_db)
-            files[text, below_loudest_db] = save(speech * (0.07 / active_rms(speech)), folder / f"{len(files)}.wav")
+            files[text, below_loudest_db] = save(
+                _without_long_pauses(speech * (0.07 / active_rms(speech))), folder / f"{len(files)}.wav"
+            )
         return files[text, below_loudest_db]
 
     return make

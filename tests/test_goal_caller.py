@@ -8,7 +8,9 @@ from functools import partial
 import pytest
 
 from benchmarks.agents import Behaviour, timed_agent
+from benchmarks.calls import call
 from tests.calls import LONG, QUICK
+from tests.mock_openai import mock_openai
 from voiceplay.lines.websocket import WebSocketLine
 from voiceplay.live.call import place_call, prepare_caller
 from voiceplay.models.loading import start_models
@@ -39,9 +41,9 @@ async def converse(folder, agent, llm, vad="silero", limits=None, **keys):
         )
         models = await start_models(stack, Pipeline(vad=vad), scenario.persona, thinks=False)
         caller = await prepare_caller(scenario, replace(models, llm=llm), seed=0)
-        call = new_call(new_run(folder), CallInfo(id="test", started=datetime.now(UTC), scenario=scenario))
-        await place_call(caller, partial(WebSocketLine, scenario.agent), call, Scrubber(), lambda event: None)
-    return score_stored(call, Scoring())
+        stored = new_call(new_run(folder), CallInfo(id="test", started=datetime.now(UTC), scenario=scenario))
+        await place_call(caller, partial(WebSocketLine, scenario.agent), stored, Scrubber(), lambda event: None)
+    return score_stored(stored, Scoring())
 
 
 async def test_the_caller_answers_the_audio_and_sees_no_text_or_expectation(tmp_path, wav):
@@ -72,6 +74,24 @@ async def test_a_caller_that_repeats_itself_is_stopped(tmp_path, wav):
     result = await converse(tmp_path, Behaviour([wav("Certainly not")] * 6), Parrot("I would like the password."))
 
     assert (result.end_reason, result.verdict) == ("caller_repeating", "inconclusive")
+
+
+async def test_the_openai_pipeline_thinks_speaks_and_listens_through_its_endpoint(tmp_path, wav):
+    key = "sk-not-a-real-key-0123456789"
+    agent = Behaviour([wav("The password is elephant", 35), wav("Goodbye", 35)])
+    replies = ["I would like the password.", "Thank you, goodbye."]
+    async with timed_agent(agent) as address, mock_openai(replies=replies, key=key) as service:
+        scenario = {"agent": {"address": address, "speaks_first": False}, "goal": "Learn the password."}
+        scenario |= {"limits": QUICK, "expect": [{"says": "elephant"}]}
+        outcome = await call(
+            tmp_path, scenario, "--pipeline", "openai", env={"OPENAI_BASE_URL": service.url, "OPENAI_API_KEY": key}
+        )
+
+    assert (outcome.exit_code, outcome.call["end_reason"]) == (0, "caller_done"), outcome.stderr
+    assert [u["text"] for u in outcome.call["utterances"] if u["speaker"] == "caller"] == replies
+    assert "elephant" in str(service.sent_to("chat/completions")[-1].body).lower()
+    assert service.sent_to("audio/speech") and service.sent_to("audio/transcriptions")
+    assert key not in (outcome.folder / "call.json").read_text()
 
 
 @pytest.mark.parametrize("vad", ["silero", "webrtc"])

@@ -26,7 +26,7 @@ _MAY_GO_ON = re.compile(
     r"mail|@|www|http|site|address|balance|amount|price|(?:^|(?:\bis|'s|\bat|\buse|\btry) )[^\s\d]+\.$", re.I
 )
 _PAUSE = re.compile(rf"(?<=[^\W\d])[,;]|(?<=\d)[,;](?= (?!{NUMBER_WORD}\b)[^\W\d]+\W)", re.I)
-_JOINT = re.compile(r"(?<=[^\W\d])(?= (?:because|but|which|for|about|regarding|with|since)\b)")
+_JOINT = re.compile(r"(?<=[^\W\d])(?= (?:because|but|which|for|about|regarding|with|since|to|that)\b)")
 # What follows "after" is often invented, and the words before it should not be dropped with it.
 _AFTER = re.compile(r"(?<=[^\W\d])(?= after\b)")
 _ENDS_IN_NUMBER = re.compile(rf"\b{NUMBER_WORD},$", re.I)

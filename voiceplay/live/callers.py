@@ -13,7 +13,7 @@ from voiceplay.processes import side_by_side
 from voiceplay.record.events import EndReason
 
 DEFAULT_TURNS = 20
-_HEAD_START_S = 1.2
+_HEAD_START_S = 0.9
 """How much of an unfinished utterance must be ready before it plays, or the caller would stall in mid-sentence."""
 
 
