@@ -1,8 +1,8 @@
 """Compares what was said with what was heard, whatever their case, punctuation or way of writing numbers."""
 
 import re
-import warnings
 import unicodedata
+import warnings
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
