@@ -14,6 +14,7 @@ LONGEST_STOP = at(2500)
 _YIELD_MS = 2000
 _FLINCH = at(1000)
 _REPORT_DELAY = at(1500)
+_QUEUE_SLACK = at(20)  # the queue is read when the tick runs, a little after its position
 
 Outcome = tuple[Literal["stopped", "talked_on", "answered", "not_exercised"], str]
 
@@ -89,7 +90,7 @@ def _chose_to_stop(turn: CallerTurn, reading: Span, signs: Sequence[Cleared | St
         return any(report.interrupted for report in near)
     if (
         turn.played
-        and reading.end <= at(turn.played.at_ms + turn.played.agent_queued_ms)
+        and reading.end <= at(turn.played.at_ms + turn.played.agent_queued_ms) + _QUEUE_SLACK
         and turn.played.agent_queued_ms
     ):
         return False
