@@ -3,3 +3,4 @@ llm: {provider: embedded, model: HuggingFaceTB/SmolLM2-1.7B-Instruct}
 tts: {provider: piper, voice: en_US-john-medium}
 stt: {provider: whisper, model: openai/whisper-base}
 vad: silero
+judge: {provider: embedded}

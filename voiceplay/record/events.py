@@ -71,6 +71,14 @@ class Transcript(_Event):
     follows_playback: bool = False
 
 
+class Wrote(_Event):
+    """A whole turn of a call that has no audio."""
+
+    type: Literal["wrote"] = "wrote"
+    speaker: Speaker
+    text: str
+
+
 class State(_Event):
     type: Literal["state"] = "state"
     state: str
@@ -135,6 +143,7 @@ Event = Annotated[
     | Played
     | Heard
     | Transcript
+    | Wrote
     | State
     | Stages
     | ToolsVisible

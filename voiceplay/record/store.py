@@ -6,7 +6,7 @@ import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -29,6 +29,14 @@ class CallInfo(BaseModel):
     id: str
     started: datetime
     seed: int = 0
+    repeat: int = 1
+    attempt: int = 1
+    """A planned call is one `id` and `repeat`. Its last attempt counts."""
+    mode: Literal["audio", "text"] = "audio"
+    text_only: bool = False
+    """The user asked for text, and so waived the checks that need audio."""
+    media_hash: str = ""
+    """Of the audio files that the scenario plays."""
     pipeline: Pipeline = Pipeline()
     scenario: Scenario | None = None
     recording: str | None = None

@@ -7,10 +7,14 @@ from pydantic import BaseModel
 
 from voiceplay.analysis.results import Analysis
 from voiceplay.errors import ExitCode
+from voiceplay.judges.protocol import Usage
 from voiceplay.record.events import EndReason
+from voiceplay.scoring.voice.results import Entity, VoiceScore
+from voiceplay.spec.expectations import Outcome, Sentiment
 
 Status = Literal["pass", "fail", "unmeasured", "error"]
 Verdict = Literal["pass", "fail", "inconclusive"]
+EXIT_CODES = {"pass": ExitCode.PASSED, "fail": ExitCode.FAILED, "inconclusive": ExitCode.NO_VERDICT}
 
 
 class Check(BaseModel):
@@ -18,8 +22,46 @@ class Check(BaseModel):
     status: Status
     reason: str
     required: bool = True
+    kind: Literal["call", "tester", "words", "tool", "threshold", "barge_in", "judge", "voice"] = "call"
     evidence: list[int] = []
     """Indexes into the call's utterances."""
+    failed_at_ms: float | None = None
+    """When the failure was on record for good. None if it rests on something that never happened."""
+
+
+class Finding(BaseModel):
+    text: str
+    source: str
+    """The judge or check that found it."""
+    evidence: list[int] = []
+
+
+class JudgeResult(BaseModel):
+    status: Status
+    model: str
+    score: float | None = None
+    """None if the judge was unsure of any dimension."""
+    min_score: float
+    required: bool = True
+    dimensions: dict[str, float | None] = {}
+    rationale: str
+    hard_fail: bool = False
+    evidence: list[int] = []
+    turns: list[float | None] = []
+    """With `per_turn`, the score of each of the agent's turns."""
+
+
+class Provenance(BaseModel):
+    """What the call tested, and with what. Results that differ in more than `agent_version` are not comparable."""
+
+    agent_version: str | None = None
+    scenario_hash: str | None = None
+    """Of all that the caller does and all that is checked. Not of the name, tags, agent, rubrics or judges' models."""
+    rubric_hashes: dict[str, str] = {}
+    judge_models: dict[str, str] = {}
+    """By judge. The one for criteria, outcome and sentiment is under `expect`."""
+    pipeline_hash: str | None = None
+    """Of the models that played the caller and transcribed the call."""
 
 
 class CallResult(Analysis):
@@ -33,16 +75,52 @@ class CallResult(Analysis):
     end_detail: str
     audio: str | None
     checks: list[Check]
+    mode: Literal["audio", "text"] = "audio"
+    seed: int = 0
+    repeat: int = 1
+    attempt: int = 1
+    provenance: Provenance = Provenance()
+
+    outcome: Outcome | Literal["unsure"] | None = None
+    """None if no judge was asked, as for `sentiment`."""
+    sentiment: Sentiment | Literal["unsure"] | None = None
+    overall_score: float | None = None
+    judges: dict[str, JudgeResult] = {}
+    key_findings: list[Finding] = []
+    recommendations: list[str] = []
+    judge_usage: Usage | None = None
+    voice: dict[str, VoiceScore] = {}
+    entities: list[Entity] = []
+
+    attempts: list["CallResult"] = []
+    """Earlier tries of this planned call, oldest first."""
+
+
+class PassRate(BaseModel):
+    passed: int
+    failed: int
+    inconclusive: int
+    rate: float | None
+    """Passed, over the calls that have a verdict. None if none has."""
+    low: float | None
+    high: float | None
+    """The 95% interval of `rate`."""
+    pass_k: dict[int, float] = {}
+    """The chance that k calls of one scenario all pass."""
 
 
 class RunResult(BaseModel):
     dir: str
     verdict: Verdict
     calls: list[CallResult]
+    pass_rate: PassRate | None = None
+    scenarios: dict[str, PassRate] = {}
+    skipped: list[str] = []
+    """Scenarios with `enabled: false`."""
 
     @property
     def exit_code(self) -> ExitCode:
-        return {"pass": ExitCode.PASSED, "fail": ExitCode.FAILED, "inconclusive": ExitCode.NO_VERDICT}[self.verdict]
+        return EXIT_CODES[self.verdict]
 
 
 def verdict_of_checks(checks: Iterable[Check]) -> Verdict:

@@ -27,6 +27,10 @@ class Agent(Model):
     sample_rate: int = Field(16_000, ge=8_000, le=48_000, multiple_of=50)
     speaks_first: bool | None = None
     reports_tools: bool = False
+    version: Words | None = None
+    """A label for the results, such as a commit."""
+    tools_port: int = Field(0, ge=0, le=65535)
+    """Where the mock tools listen. 0 takes any free port."""
 
     @field_validator("address")
     @classmethod

@@ -37,4 +37,6 @@ class Library:
 SCENARIOS = Library("scenario", "scenarios")
 PERSONAS = Library("persona", "personas")
 PIPELINES = Library("pipeline", "pipelines")
+RUBRICS = Library("rubric", "rubrics")
+TOOLS = Library("tool file", "tools")
 NOISE_CLIPS = Library("noise clip", "noise_clips", (".ogg", ".wav", ".flac", ".mp3"))

@@ -1,9 +1,9 @@
-"""A pipeline: the models that play the caller and transcribe the call."""
+"""A pipeline: the models that play the caller, and transcribe and judge the call."""
 
 import re
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from voiceplay.spec.agent import is_url, public_address
 from voiceplay.spec.model import Choice, Model, Words, canonical, canonical_keys
@@ -45,6 +45,9 @@ class Service(Model):
             raise ValueError("`base_url` and `api_key_env` need `provider: openai`.")
         return self
 
+    def public(self) -> Self:
+        return self.model_copy(update={"base_url": self.base_url and public_address(self.base_url)})
+
 
 class Llm(Service):
     hosted_defaults = {"model": "gpt-4.1-mini"}
@@ -68,19 +71,31 @@ class Stt(Service):
     model: Words = "openai/whisper-base"
 
 
+class JudgeModel(Service):
+    shorthand = "model"
+    hosted_defaults = {"model": "gpt-4.1-mini"}
+
+    provider: Choice[Literal["embedded", "openai"]] | None = None
+    """Unset, it is the pipeline's judge's for one judge, and `embedded` for the pipeline's."""
+    model: Words | None = None
+    context_tokens: int = Field(100_000, ge=1000)
+    """A longer request is not sent."""
+
+    def over(self, default: "JudgeModel") -> "JudgeModel":
+        return self if self.provider else default.model_copy(update={"model": self.model or default.model})
+
+
 class Pipeline(Model):
     llm: Llm = Llm()
     tts: Tts = Tts()
     stt: Stt = Stt()
+    judge: JudgeModel = JudgeModel()
     vad: Choice[Literal["silero", "webrtc"]] = "silero"
     device: Choice[Literal["auto", "cpu", "cuda"]] = "auto"
 
     def public(self) -> "Pipeline":
         """Without the parts of a URL that can hold a secret."""
-        services = {name: value for name, value in self if isinstance(value, Service) and value.base_url}
-        return self.model_copy(
-            update={n: s.model_copy(update={"base_url": public_address(s.base_url or "")}) for n, s in services.items()}
-        )
+        return self.model_copy(update={name: value.public() for name, value in self if isinstance(value, Service)})
 
     @property
     def whisper(self) -> str:

@@ -1,16 +1,19 @@
 """A scenario: who calls, about what, over what kind of line, and what must hold."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from voiceplay.spec.agent import Agent
-from voiceplay.spec.document import Text, read_text
+from voiceplay.spec.document import SUFFIXES, Text, read_text
 from voiceplay.spec.expectations import Expectation, JudgeGate
 from voiceplay.spec.library import NOISE_CLIPS
-from voiceplay.spec.model import Choice, File, Model, OneOrMore, Words, canonical_keys
+from voiceplay.spec.model import Choice, File, MisplacedError, Model, OneOrMore, Words, canonical, canonical_keys
 from voiceplay.spec.thresholds import Threshold, check_metric, parse_threshold
+from voiceplay.spec.tools import MockTools
+from voiceplay.spec.voice import VoiceChecks
 
 
 class Persona(Model):
@@ -94,10 +97,12 @@ class Scenario(Model):
     channel: Channel | None = None
     barge_in: OneOrMore[BargeIn] = []
     limits: Limits = Limits()
+    tools: MockTools = []
 
     policy: str | None = None
     expect: OneOrMore[Expectation] = []
-    judges: dict[Choice[Literal["cx", "op", "compliance"]], JudgeGate] = {}
+    judges: dict[Words, JudgeGate] = {}
+    voice: VoiceChecks = VoiceChecks()
     thresholds: dict[str, OneOrMore[str]] = {}
 
     @field_validator("facts", mode="before")
@@ -120,7 +125,16 @@ class Scenario(Model):
         judges = [judges] if isinstance(judges, str) else judges
         if isinstance(judges, list) and all(isinstance(name, str) for name in judges):
             judges = dict.fromkeys(judges)
-        return {name: gate or {} for name, gate in judges.items()} if isinstance(judges, dict) else judges
+        if not isinstance(judges, dict):
+            return judges
+        gates = {}
+        for name, gate in judges.items():
+            own = canonical(Path(name).stem if name.lower().endswith(SUFFIXES) else name)
+            if own in gates:
+                raise MisplacedError(f"two judges are named '{own}'. Rename one, and give it a `rubric`.", name)
+            gate = {"min_score": gate} if isinstance(gate, str) else gate or {}
+            gates[own] = {"rubric": name} | canonical_keys(gate) if isinstance(gate, dict) else gate
+        return gates
 
     @field_validator("thresholds", mode="before")
     @classmethod
@@ -139,6 +153,14 @@ class Scenario(Model):
         if not self.goal and not self.script:
             raise ValueError("a scenario needs a `goal` or a `script`.")
         return self
+
+    def public(self) -> "Scenario":
+        """Without the parts that can hold a secret."""
+        judges = {name: gate.model_copy(update={"model": gate.model.public()}) for name, gate in self.judges.items()}
+        tools = [tool.public() for tool in self.tools]
+        return self.model_copy(
+            update={"agent": self.agent.public(), "judges": judges, "voice": self.voice.public(), "tools": tools}
+        )
 
     def all_thresholds(self) -> list[Threshold]:
         return [parse_threshold(metric, rule) for metric, rules in self.thresholds.items() for rule in rules]

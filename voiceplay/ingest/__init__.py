@@ -1,0 +1,1 @@
+"""Reads calls that were made elsewhere."""

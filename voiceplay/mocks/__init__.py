@@ -1,0 +1,1 @@
+"""Mock tools, served to the agent during a call."""

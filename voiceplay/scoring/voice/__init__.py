@@ -1,0 +1,1 @@
+"""Evaluators of how the agent sounds."""
