@@ -12,8 +12,8 @@ from voiceplay.errors import InputError
 from voiceplay.spec.document import Text
 from voiceplay.spec.model import MisplacedError, Model, Words
 
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
-_STAND_IN = re.compile(r"\$\{\w+\}|\[secret\]")  # in a file, and in a record
+VARIABLE = re.compile(r"\$\{(\w+)\}")
+STAND_IN = re.compile(r"\$\{\w+\}|\[secret\]")  # in a file, and in a record
 _JSON_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 ADDRESSES = "demo, livekit, livekit:AGENT_NAME or a ws:// or wss:// URL"
 
@@ -37,44 +37,36 @@ class Agent(Model):
     def _is_known(cls, address: str) -> str:
         kind, colon, rest = address.partition(":")
         kind = kind.lower()
-        if _VARIABLE.match(address):
+        if VARIABLE.match(address):
             return address
         if kind == "livekit" and rest.startswith("//"):
             raise ValueError("a LiveKit server goes in LIVEKIT_URL. The address is livekit or livekit:AGENT_NAME.")
         # No message quotes the address: there is no telling where the secret is in one that does not parse.
         if kind not in ("demo", "livekit", "ws", "wss"):
             raise ValueError(f"this is not an agent's address. Use {ADDRESSES}.")
-        if kind.startswith("ws") and not is_url(address) and not _STAND_IN.search(address):
+        if kind.startswith("ws") and not is_url(address) and not STAND_IN.search(address):
             raise ValueError(f"the URL needs a host and a valid port, as in {kind}://localhost:8765/call.")
         return kind + colon + rest
 
     @field_validator("headers", mode="before")
     @classmethod
     def _can_be_sent(cls, headers: Any) -> Any:
-        """An HTTP library would refuse these too, but would quote the value."""
-        if not isinstance(headers, dict):
-            return headers
-        for name, value in headers.items():
-            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
-                raise MisplacedError("write each header as `Name: value`.", name)
-            if not isinstance(value, str) or not re.fullmatch(r"[ -~]*", value.strip()):
-                raise MisplacedError(f"{name} needs one line of ASCII text.", name)
-        return {name: value.strip() for name, value in headers.items()}
+        return sendable(headers)
 
     @field_validator("metadata", mode="before")
     @classmethod
     def _keep_types(cls, metadata: Any) -> Any:
         if isinstance(metadata, list):
             raise ValueError("expected text, or keys with values.")
-        return _typed(metadata) if isinstance(metadata, dict) else metadata
+        return typed(metadata) if isinstance(metadata, dict) else metadata
 
     def resolved(self) -> "Agent":
         """With each `${NAME}` in the address and headers replaced from the environment."""
         if not self.address:
             raise InputError("No agent is named.", f"Add `agent:` to the scenario, or pass --agent with {ADDRESSES}.")
         filled = {
-            "address": self.address and _filled(self.address),
-            "headers": {name: _filled(value) for name, value in self.headers.items()},
+            "address": self.address and with_variables(self.address),
+            "headers": {name: with_variables(value) for name, value in self.headers.items()},
         }
         return Agent.parse(self.model_dump() | filled, "agent")
 
@@ -86,14 +78,29 @@ class Agent(Model):
 
     def secrets(self) -> set[str]:
         """What must never be written down, even if the agent echoes it."""
-        written = [self.address or "", *self.headers.values()]
-        found = {os.environ.get(name, "") for text in written for name in _VARIABLE.findall(text)}
         real = self.resolved()
-        found.discard(real.address or "")
-        found.update(value.split()[-1] for value in real.headers.values() if value.strip())
-        url = urlsplit(real.address or "")
-        found.update(pair.partition("=")[2] for pair in url.query.split("&"))
-        return found | {url.password or ""}
+        return secrets_in([self.address or "", *self.headers.values()], real.address or "", real.headers)
+
+
+def secrets_in(written: list[str], address: str, headers: dict[str, str]) -> set[str]:
+    """The variables that `written` names, and the credentials in the `address` and `headers` that it resolved to."""
+    found = {os.environ.get(name, "") for text in written for name in VARIABLE.findall(text)} - {address}
+    found.update(value.split()[-1] for value in headers.values() if value.strip())
+    url = urlsplit(address)
+    found.update(pair.partition("=")[2] for pair in url.query.split("&"))
+    return found | {url.password or ""}
+
+
+def sendable(headers: Any) -> Any:
+    """An HTTP library would refuse these too, but would quote the value."""
+    if not isinstance(headers, dict):
+        return headers
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+            raise MisplacedError("write each header as `Name: value`.", name)
+        if not isinstance(value, str) or not re.fullmatch(r"[ -~]*", value.strip()):
+            raise MisplacedError(f"{name} needs one line of ASCII text.", name)
+    return {name: value.strip() for name, value in headers.items()}
 
 
 def is_url(text: str) -> bool:
@@ -109,19 +116,19 @@ def public_address(address: str) -> str:
     return re.sub(r"(?<=//)[^/]*@|[?#].*", "", address)
 
 
-def _typed(value: Any) -> Any:
+def typed(value: Any) -> Any:
     """The agent gets its metadata as JSON, in which 5 and true are not "5" and "true"."""
     if isinstance(value, dict):
-        return {key: _typed(item) for key, item in value.items()}
+        return {key: typed(item) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(_typed, value))
+        return list(map(typed, value))
     return json.loads(value) if isinstance(value, Text) and value.unquoted and _JSON_LITERAL.fullmatch(value) else value
 
 
-def _filled(text: str) -> str:
+def with_variables(text: str, owner: str = "The agent's settings") -> str:
     def value(match: re.Match[str]) -> str:
         if match[1] not in os.environ:
-            raise InputError(f"The agent's settings use {match[0]}, which is not set.", "Set it, or add it to .env.")
+            raise InputError(f"{owner} use {match[0]}, which is not set.", "Set it, or add it to .env.")
         return os.environ[match[1]]
 
-    return _VARIABLE.sub(value, text)
+    return VARIABLE.sub(value, text)
