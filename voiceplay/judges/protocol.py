@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from voiceplay.judges.case import Case
+from voiceplay.models.usage import Usage as Usage
 from voiceplay.spec.expectations import Outcome, Sentiment
 from voiceplay.spec.rubric import Rubric
 
@@ -34,15 +35,6 @@ class Grade:
         known = sum(weight * (self.dimensions[name].value or 0) for name, weight in weights.items())
         unsure = sum(weight for name, weight in weights.items() if self.dimensions[name].value is None)
         return round(known / sum(weights.values()), 3), round((known + unsure) / sum(weights.values()), 3)
-
-
-@dataclass
-class Usage:
-    requests: int = 0
-    cached: int = 0
-    """Answers that came from the cache, and cost nothing."""
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
 
 
 class Judge(Protocol):

@@ -22,8 +22,14 @@ TIMEOUT_S = 20
 _NO_KEY = "no-key-needed"
 _OPENAI = "https://api.openai.com/v1"
 
+Client = openai.AsyncOpenAI | openai.OpenAI
+
 
 def new_client(service: Service) -> openai.AsyncOpenAI:
+    return openai.AsyncOpenAI(**connection(service), timeout=TIMEOUT_S)
+
+
+def connection(service: Service) -> dict[str, Any]:
     """OPENAI_API_KEY goes only where OPENAI_BASE_URL points, and never to a pipeline's own `base_url`."""
     variable = service.api_key_env or (None if service.base_url else "OPENAI_API_KEY")
     key = os.environ.get(variable, "").strip() if variable else _NO_KEY
@@ -42,22 +48,22 @@ def new_client(service: Service) -> openai.AsyncOpenAI:
         names = [name for name in ambient if name.lower() != "authorization"]
         headers = dict.fromkeys([*names, "OpenAI-Organization", "OpenAI-Project"], openai.Omit())
         headers["Authorization"] = f"Bearer {key}"
-    return openai.AsyncOpenAI(api_key=key, base_url=base_url or _OPENAI, timeout=TIMEOUT_S, default_headers=headers)
+    return {"api_key": key, "base_url": base_url or _OPENAI, "default_headers": headers}
 
 
 @contextmanager
-def explained(client: openai.AsyncOpenAI, model: str) -> Iterator[None]:
+def explained(client: Client, model: str) -> Iterator[None]:
     try:
         yield
     except (openai.AuthenticationError, openai.PermissionDeniedError):
-        raise _failure(client, model, "the key was refused") from None  # the refusal quotes part of it
+        raise failure(client, model, "the key was refused") from None  # the refusal quotes part of it
     except openai.OpenAIError as error:
-        raise _failure(client, model, str(error)) from None
+        raise failure(client, model, str(error)) from None
     except json.JSONDecodeError:
-        raise _failure(client, model, "the answer is not JSON") from None
+        raise failure(client, model, "the answer is not JSON") from None
 
 
-def _failure(client: openai.AsyncOpenAI, model: str, cause: str) -> ModelError:
+def failure(client: Client, model: str, cause: str) -> ModelError:
     line = textwrap.shorten(cause.replace(client.api_key, "[secret]"), 200, placeholder=" …").rstrip(".")
     return ModelError(
         f"{model} at {public_address(str(client.base_url))} failed: {line}.",
@@ -83,7 +89,7 @@ class HostedLlm:
                     if chunk.choices and (text := getattr(chunk.choices[0].delta, "content", None)):
                         yield text
         if not answered:
-            raise _failure(self._client, self._model, "the answer is not a stream of completions")
+            raise failure(self._client, self._model, "the answer is not a stream of completions")
 
     async def prepare(self, messages: Sequence[Message]) -> None:
         """A service caches prompt prefixes by itself."""
@@ -103,9 +109,9 @@ class HostedVoice:
         try:
             audio, own_rate = soundfile.read(io.BytesIO(reply.content), dtype="float32", always_2d=True)
         except soundfile.LibsndfileError as error:
-            raise _failure(self._client, model, "the answer is not WAV audio") from error
+            raise failure(self._client, model, "the answer is not WAV audio") from error
         if not audio.any():
-            raise _failure(self._client, model, "the answer holds no sound")  # it would be cached for good
+            raise failure(self._client, model, "the answer holds no sound")  # it would be cached for good
         return resample(audio.mean(axis=1), own_rate, rate)
 
 
@@ -122,5 +128,5 @@ class HostedEar:
                 model=self._model, file=("speech.wav", wav.getvalue()), language=self._language
             )
         if not isinstance(text := getattr(reply, "text", None), str):
-            raise _failure(self._client, self._model, "the answer is not a transcript")
+            raise failure(self._client, self._model, "the answer is not a transcript")
         return text.strip()
