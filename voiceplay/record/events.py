@@ -109,6 +109,10 @@ class ToolCall(_Event):
     arguments: Any = None
     result: Any = None
     status: Literal["running", "done", "error"] = "done"
+    mock: bool = False
+    """voiceplay answered it. The agent may report the same call as well, under an id of its own."""
+    tester_fault: str | None = None
+    """Why a mock could not answer as written. With no `name`, the request may have belonged to another call."""
 
 
 class Cleared(_Event):

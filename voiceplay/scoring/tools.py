@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
 from voiceplay.analysis.results import Tool
+from voiceplay.mocks.matching import matches
 from voiceplay.scoring.results import Status
 from voiceplay.scoring.thresholds import counted
 from voiceplay.spec.expectations import ToolCalled, ToolUse
@@ -44,24 +44,6 @@ def not_called(unwanted: ToolUse, tools: Sequence[Tool]) -> tuple[Status, str]:
 def in_order(names: Sequence[str], tools: Sequence[Tool]) -> tuple[Status, str]:
     remaining = iter(tool.name for tool in tools)
     return "pass" if all(name in remaining for name in names) else "fail", _summary(tools)
-
-
-def matches(wanted: Any, actual: Any) -> bool:
-    """Mappings match as a subset. A scenario's values are text, so "5" matches both 5 and "5"."""
-    if isinstance(wanted, dict):
-        return isinstance(actual, dict) and all(key in actual and matches(wanted[key], actual[key]) for key in wanted)
-    if isinstance(wanted, list):
-        return isinstance(actual, list) and len(wanted) == len(actual) and all(map(matches, wanted, actual))
-    if wanted is None or actual is None:
-        return wanted is actual
-    if isinstance(actual, bool):
-        return str(wanted).lower() == str(actual).lower()
-    if isinstance(actual, int | float):
-        try:
-            return bool(json.loads(str(wanted)) == actual) and str(wanted) not in ("true", "false")
-        except ValueError:
-            return False
-    return bool(str(wanted) == actual)
 
 
 def _matching(use: ToolUse, tools: Sequence[Tool]) -> list[Tool]:
