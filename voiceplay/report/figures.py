@@ -37,18 +37,18 @@ def figures(metrics: dict[str, Metric]) -> dict[str, Figure]:
     return {name: _figure(name, metrics[name]) for name in names}
 
 
+def amount(metric: str, number: float) -> str:
+    unit = _UNITS.get(metric.rpartition("_")[2], "")
+    places = 3 if not unit else 0 if abs(number) >= 100 else 1
+    return f"{round(number, places):.12g}{unit}"
+
+
 def _figure(name: str, metric: Metric) -> Figure:
-    unit = _UNITS.get(name.rpartition("_")[2], "")
-
-    def amount(number: float) -> str:
-        places = 3 if not unit else 0 if abs(number) >= 100 else 1
-        return f"{round(number, places):.12g}{unit}"
-
     value = None if metric.unmeasured else metric.p50 if metric.values else metric.value
     spread = ""
     if value is not None and metric.values and metric.p95 is not None:
         turns = len(metric.values)
-        spread = f"p50 of {turns} turns\np95 {amount(metric.p95)}" if turns > 1 else "1 turn"
+        spread = f"p50 of {turns} turns\np95 {amount(name, metric.p95)}" if turns > 1 else "1 turn"
     notes = [
         extra if isinstance(extra, str) else f"{key.replace('_', ' ')}: {extra}"
         for key, extra in (metric.model_extra or {}).items()
@@ -59,7 +59,7 @@ def _figure(name: str, metric: Metric) -> Figure:
     return Figure(
         name=name,
         meaning=_MEANINGS.get(name, ""),
-        value=None if value is None else amount(value),
+        value=None if value is None else amount(name, value),
         spread=spread,
         notes=", ".join(notes),
         unmeasured=(metric.unmeasured or "there was no reading") if value is None else "",

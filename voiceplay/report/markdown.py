@@ -6,11 +6,11 @@ Users' text stands only in code spans: GitHub turns escaped text into links and 
 from collections.abc import Iterable, Sequence
 
 from voiceplay.report import wording
-from voiceplay.scoring.rates import pass_rates
+from voiceplay.scoring.rates import agent_versions, pass_rates
 from voiceplay.scoring.results import RunResult
 
 # Together these keep a page under the 65,536 characters of a GitHub comment.
-MOST_ROWS, _LONGEST_NAME, _LONGEST_REASON = 30, 100, 300
+_MOST_ROWS, _LONGEST_NAME, _LONGEST_REASON = 30, 100, 300
 
 
 def markdown(result: RunResult) -> str:
@@ -25,7 +25,7 @@ def markdown(result: RunResult) -> str:
         blocks += ["### Scenarios", table(["Scenario", *wording.RATE_COLUMNS], rows)]
     if result.skipped:
         blocks.append(f"Disabled: {names(result.skipped)}.")
-    version = wording.agent_versions(result.calls)
+    version = ", ".join(agent_versions(result.calls))
     blocks.append(f"Run {code(result.dir, _LONGEST_REASON)}{f', agent version {code(version)}' if version else ''}.")
     return "\n\n".join(blocks) + "\n"
 
@@ -45,17 +45,17 @@ def code(text: str, longest: int = _LONGEST_NAME) -> str:
 
 
 def names(items: Sequence[str]) -> str:
-    return ", ".join([*map(code, items[:MOST_ROWS]), *_more(items)])
+    return ", ".join([*map(code, items[:_MOST_ROWS]), *_more(items)])
 
 
-def bullets(items: Sequence[str]) -> str:
-    return "\n".join(f"- {item}" for item in [*items[:MOST_ROWS], *_more(items)])
+def bullets(items: Sequence[str], most: int = _MOST_ROWS) -> str:
+    return "\n".join(f"- {item}" for item in [*items[:most], *_more(items, most)])
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines: Iterable[Sequence[str]] = [header, ["---"] * len(header), *rows[:MOST_ROWS], *([m] for m in _more(rows))]
+    lines: Iterable[Sequence[str]] = [header, ["---"] * len(header), *rows[:_MOST_ROWS], *([m] for m in _more(rows))]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def _more(items: Sequence[object]) -> list[str]:
-    return [f"and {len(items) - MOST_ROWS} more"] if len(items) > MOST_ROWS else []
+def _more(items: Sequence[object], most: int = _MOST_ROWS) -> list[str]:
+    return [f"and {len(items) - most} more"] if len(items) > most else []

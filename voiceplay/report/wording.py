@@ -115,10 +115,6 @@ def rate_cells(rate: PassRate) -> list[str]:
     return [str(rate.passed), str(rate.failed), str(rate.inconclusive), *shares]
 
 
-def agent_versions(calls: Sequence[CallResult]) -> str:
-    return ", ".join(dict.fromkeys(filter(None, (call.provenance.agent_version for call in calls))))
-
-
 def score(value: float | None) -> str:
     return "unsure" if value is None else f"{value:.2f}"
 

@@ -22,13 +22,17 @@ def by_scenario(calls: Iterable[CallResult]) -> dict[str, list[CallResult]]:
     return groups
 
 
+def agent_versions(calls: Iterable[CallResult]) -> list[str]:
+    return list(dict.fromkeys(filter(None, (call.provenance.agent_version for call in calls))))
+
+
 def pass_rates(calls: Sequence[CallResult]) -> tuple[PassRate, dict[str, PassRate]]:
     """The run's rate, and each scenario's."""
     counts = {name: Counter[str](call.verdict for call in own) for name, own in by_scenario(calls).items()}
     return _rate(list(counts.values())), {name: _rate([count]) for name, count in counts.items()}
 
 
-def wilson(passed: int, total: int) -> tuple[float, float]:
+def wilson(passed: float, total: float) -> tuple[float, float]:
     """The 95% score interval."""
     centre, reach = passed + _Z**2 / 2, _Z * sqrt(passed * (total - passed) / total + _Z**2 / 4)
     return max(0.0, (centre - reach) / (total + _Z**2)), min(1.0, (centre + reach) / (total + _Z**2))
