@@ -101,8 +101,7 @@ server = AgentServer(
 )
 
 
-@server.rtc_session()  # named by LIVEKIT_AGENT_NAME; without a name it joins every new room
-async def answer(ctx: JobContext) -> None:
+async def answer(ctx: JobContext, agent: type[Agent] = OrderAgent) -> None:
     session = AgentSession(
         vad=ctx.proc.userdata["vad"],
         stt=WhisperSTT(ctx.proc.userdata["whisper"]),
@@ -112,7 +111,7 @@ async def answer(ctx: JobContext) -> None:
         turn_handling={"turn_detection": "vad", "interruption": {"mode": "vad"}},
     )
     session.on("close", lambda _: ctx.shutdown())
-    await session.start(OrderAgent(), room=ctx.room, record=False)
+    await session.start(agent(), room=ctx.room, record=False)
 
     if os.environ.get("BACKGROUND_AUDIO") == "1":
         background = BackgroundAudioPlayer(ambient_sound=AudioConfig(BuiltinAudioClip.OFFICE_AMBIENCE))
@@ -121,4 +120,5 @@ async def answer(ctx: JobContext) -> None:
 
 
 if __name__ == "__main__":
+    server.rtc_session(answer)  # named by LIVEKIT_AGENT_NAME; without a name it joins every new room
     cli.run_app(server)

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 
 from voiceplay.analysis.readings import Slips
 from voiceplay.analysis.results import Metric, Tool, Utterance
+from voiceplay.analysis.tool_calls import counted_once, gathered
 from voiceplay.analysis.turns import Conversation, at
 from voiceplay.record.events import Event, Heard, Speaker, Stages, ToolCall, ToolsVisible, Transcript
 from voiceplay.timeline import Span
@@ -89,16 +90,11 @@ def text_timing(talk: Conversation, events: Sequence[Event], slips: Slips) -> di
 
 
 def tools_used(events: Sequence[Event], *, declared: bool) -> list[Tool] | None:
-    tools: dict[str, Tool] = {}
-    for event in events:
-        if isinstance(event, ToolCall):
-            tool = tools.setdefault(event.id, Tool(id=event.id, name="", at_ms=event.at_ms, status=event.status))
-            tool.name = event.name or tool.name
-            tool.arguments = tool.arguments if event.arguments is None else event.arguments
-            tool.result = tool.result if event.result is None else event.result
-            tool.status = tool.status if event.status == "running" else event.status
+    calls = [event for event in events if isinstance(event, ToolCall)]
+    served = gathered(call for call in calls if call.mock and call.name)
+    tools = counted_once(served, gathered(call for call in calls if not call.mock))
     seen = declared or tools or any(isinstance(event, ToolsVisible) for event in events)
-    return list(tools.values()) if seen else None
+    return tools if seen else None
 
 
 def _first_tokens(talk: Conversation, events: Sequence[Event], slips: Slips) -> Metric:

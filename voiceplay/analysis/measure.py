@@ -6,9 +6,11 @@ from pathlib import Path
 from statistics import fmean
 
 from voiceplay.analysis import agent_text
+from voiceplay.analysis.dialogue import agent_repeats
 from voiceplay.analysis.overlaps import find_overlaps, overlap_metrics
 from voiceplay.analysis.readings import Slips, share, single
 from voiceplay.analysis.results import LOW_CONFIDENCE, Analysis, Metric, Overlap, Utterance
+from voiceplay.analysis.text import measure_text
 from voiceplay.analysis.timing import response, timing_metrics
 from voiceplay.analysis.transcript import Transcriber, error_rate
 from voiceplay.analysis.turns import TIME_TO_ANSWER, Conversation, at, ms, played_turns, recorded_turns
@@ -45,13 +47,16 @@ def measure_recording(path: Path, transcriber: Transcriber | None = None) -> Ana
 
 
 def measure_call(call: StoredCall, transcriber: Transcriber | None, scenario: Scenario | None) -> Analysis:
+    declared = bool(scenario and scenario.agent.reports_tools)
+    if call.info.mode == "text":
+        language = scenario.persona.language if scenario else "en"
+        return measure_text(call.events, language=language, tools_declared=declared)
     if call.info.recording:
         return measure_recording(call.folder / AUDIO_FILE, transcriber)
     tracks = Tracks(silence(0), silence(0), silence(0))
     if (call.folder / AUDIO_FILE).exists() or call.all(Played):
         caller, agent = _both_channels(call.folder / AUDIO_FILE)
         tracks = Tracks(caller, agent, read_channels(call.folder / CLEAN_FILE, MODEL_RATE)[0][: len(caller)])
-    declared = bool(scenario and scenario.agent.reports_tools)
     return measure(tracks, call.events, transcriber, tools_declared=declared)
 
 
@@ -85,6 +90,9 @@ def measure(
         **agent_text.text_timing(talk, events, slips),
         **_line_metrics(events, ended, live=tracks.clean is not None),
         **_word_metrics(talk, by_caller, by_agent, [segment.last.text for segment in unspoken], transcriber),
+        "agent_repeats": agent_repeats(utterances, transcriber.language)
+        if transcriber
+        else single(None, _NOT_TRANSCRIBED),
     }
     return Analysis(
         duration_ms=ms(talk.length),

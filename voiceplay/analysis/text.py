@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from voiceplay.analysis.agent_text import tools_used
+from voiceplay.analysis.dialogue import agent_repeats
 from voiceplay.analysis.readings import single
 from voiceplay.analysis.results import Analysis, Metric, Utterance
 from voiceplay.record.events import Event, Wrote
@@ -11,7 +12,7 @@ from voiceplay.spec.thresholds import METRICS, PER_TURN_METRICS
 NO_AUDIO = "this needs audio, and the call was in text"
 
 
-def measure_text(events: Sequence[Event], *, tools_declared: bool = False) -> Analysis:
+def measure_text(events: Sequence[Event], *, language: str = "en", tools_declared: bool = False) -> Analysis:
     utterances = [
         Utterance(speaker=event.speaker, start_ms=event.at_ms, end_ms=event.at_ms, text=event.text, said=event.text)
         for event in events
@@ -24,7 +25,7 @@ def measure_text(events: Sequence[Event], *, tools_declared: bool = False) -> An
     return Analysis(
         duration_ms=max((event.at_ms for event in events), default=0),
         utterances=utterances,
-        metrics=metrics,
+        metrics=metrics | {"agent_repeats": agent_repeats(utterances, language)},
         tools=tools_used(events, declared=tools_declared),
         transcribed=True,
     )

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from voiceplay.spec.scenario import Scenario
+
 
 @dataclass(frozen=True)
 class Brief:
@@ -20,3 +22,10 @@ class Turn:
 
     speaker: Literal["caller", "agent"]
     text: str
+
+
+def brief_of(scenario: Scenario) -> Brief:
+    persona = scenario.persona
+    language = () if persona.language.startswith("en") else (f"Speak only the language '{persona.language}'.",)
+    constraints = (*persona.constraints, *language)
+    return Brief(scenario.goal or "", scenario.facts, persona.identity, persona.personality, constraints)

@@ -48,7 +48,8 @@ def is_backchannel(heard: str) -> bool:
 
 
 class Desk:
-    def __init__(self) -> None:
+    def __init__(self, faults: frozenset[str] = frozenset()) -> None:
+        self._faults = faults
         self._step: Callable[[str], str] = self._find_order
         self._tools: list[ToolUse] = []
         self._story = ""

@@ -17,6 +17,7 @@ from voiceplay.lines.livekit_server import LiveKitServer, local_server
 from voiceplay.models.piper import fetch_voice
 from voiceplay.models.whisper_weights import fetch_whisper
 from voiceplay.processes import child
+from voiceplay.spec.agent import Agent
 
 AGENT_NAME = "voiceplay-demo"
 VOICE, WHISPER = "en_US-ljspeech-medium", "openai/whisper-base"
@@ -26,6 +27,10 @@ VOICE, WHISPER = "en_US-ljspeech-medium", "openai/whisper-base"
 class Destination:
     address: str
     server: LiveKitServer | None
+
+    def reach(self, agent: Agent) -> Agent:
+        """The `demo` or `demo:FAULT` of a scenario, as an agent that a line can dial."""
+        return agent.model_copy(update={"address": self.address})
 
 
 def usable_server() -> Path:

@@ -19,10 +19,13 @@ from voiceplay.lines.livekit_server import VARIABLES, LiveKitServer
 from voiceplay.lines.livekit_streams import RoomStreams
 from voiceplay.lines.livekit_tracks import RemoteAudio, estimate_line
 from voiceplay.lines.playout import Playout
+from voiceplay.mocks.rpc import register_tools
+from voiceplay.mocks.toolbox import ServedTools
 from voiceplay.record.events import EndReason
 from voiceplay.spec.agent import Agent, public_address
 
 CALLER = "voiceplay-caller"
+TOOLS_ATTRIBUTE = "voiceplay.tools_url"
 CLOSE_TIMEOUT_S = 2
 _WAIT_FOR_MICROPHONE_S = 1.0
 _LONGEST_LAG_S = 1.0
@@ -56,11 +59,13 @@ async def send_frame(source: rtc.AudioSource, frame: Samples) -> None:
 class LiveKitLine(Line):
     frame_ms = 10
 
-    def __init__(self, agent: Agent, server: LiveKitServer, emit: Emit) -> None:
+    def __init__(self, agent: Agent, server: LiveKitServer, emit: Emit, tools: ServedTools | None = None) -> None:
         if agent.sample_rate % 100:
             raise InputError(f"LiveKit cannot run at {agent.sample_rate} Hz.", "Use 16000, 24000 or 48000.")
         super().__init__(agent.sample_rate, emit)
-        self._server = server
+        self._server, self._tools = server, tools
+        if tools:
+            tools.toolbox.record_to(emit, lambda: self.clock.now_ms)
         self._name = (agent.address or "").partition(":")[2]
         self._metadata = agent.metadata if isinstance(agent.metadata, str) else json.dumps(agent.metadata)
         self._room = rtc.Room()
@@ -137,6 +142,8 @@ class LiveKitLine(Line):
         try:
             async with asyncio.timeout(timeout_s):
                 await self._room.connect(self._server.url, self._token())
+                if self._tools:  # with no await since the connection came up: the agent may already be calling
+                    register_tools(self._room.local_participant, self._tools.toolbox)
                 self._source = await publish_microphone(self._room, self.clock.rate, "caller")
         except TimeoutError:
             raise DialError(
@@ -157,6 +164,8 @@ class LiveKitLine(Line):
         dispatch = [api.RoomAgentDispatch(agent_name=self._name, metadata=self._metadata)]
         token = api.AccessToken(self._server.api_key, self._server.api_secret)
         token = token.with_identity(CALLER).with_grants(grants).with_ttl(timedelta(minutes=10))
+        if self._tools:
+            token = token.with_attributes({TOOLS_ATTRIBUTE: self._tools.url})
         if self._name or self._metadata:
             token = token.with_room_config(api.RoomConfiguration(agents=dispatch))
         with warnings.catch_warnings(action="ignore"):  # a development server's short secret is not ours to judge

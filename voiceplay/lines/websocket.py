@@ -13,9 +13,11 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketExce
 from voiceplay.audio.samples import Samples, from_pcm, to_pcm
 from voiceplay.lines.line import DialError, Emit, Hangup, Line, Received, decoded
 from voiceplay.lines.playout import QueuedPlayout
+from voiceplay.mocks.toolbox import ServedTools
 from voiceplay.record.events import Cleared, EndReason, LineDelay, State, ToolCall, ToolsVisible, Transcript
 from voiceplay.spec.agent import Agent, public_address
 
+TOOLS_HEADER = "Voiceplay-Tools-Url"
 MAX_MESSAGE_BYTES = 64_000_000
 MAX_QUEUED_S = 600
 CLOSE_TIMEOUT_S = 0.5
@@ -35,9 +37,12 @@ class _Connect(connect):
 class WebSocketLine(Line):
     frame_ms = 20
 
-    def __init__(self, agent: Agent, emit: Emit) -> None:
+    def __init__(self, agent: Agent, emit: Emit, tools: ServedTools | None = None) -> None:
         super().__init__(agent.sample_rate, emit)
         self._agent = agent
+        self._headers = agent.headers | ({TOOLS_HEADER: tools.url} if tools else {})
+        if tools:
+            tools.toolbox.record_to(emit, lambda: self.clock.now_ms)
         self._playout = QueuedPlayout(self.clock)
         self._socket: ClientConnection | None = None
         self._tasks: list[asyncio.Task[None]] = []
@@ -52,7 +57,7 @@ class WebSocketLine(Line):
         try:
             self._socket = await _Connect(
                 address,
-                additional_headers=self._agent.headers,
+                additional_headers=self._headers,
                 proxy=None if urlsplit(address).hostname in _LOOPBACK else True,
                 compression=None,
                 max_size=MAX_MESSAGE_BYTES,

@@ -64,7 +64,9 @@ class Toolbox:
             async with asyncio.timeout(timeout_s):
                 answer = await self._answer(name, arguments)
         except TimeoutError:
-            answer = refusal(f"The agent stopped waiting after {timeout_s:g} s.", 504)
+            answer = refusal("The tool timed out.", 504)
+            if name in self._handlers and not self._tools[name].delay_ms:
+                answer = fault(f"The handler of the tool {name} took longer than the agent would wait. Check it.")
         if (size := len(answer.body)) > max_bytes:
             answer = fault(f"The result of the tool {name} is {size:,} bytes, and the limit is {max_bytes:,}.")
         self._emit(

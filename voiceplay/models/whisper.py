@@ -88,6 +88,13 @@ class Whisper:
             return []
         return self._align(self._encode(speech, _SHORT_WINDOW_S), tokens, len(speech), language)
 
+    def languages(self, speech: Samples) -> dict[str, float]:
+        """The chance of each language, in a clip of up to `LONGEST_CLIP_S`. Empty if the model knows only English."""
+        if not self._model.model.is_multilingual:
+            return {}
+        (chances,) = self._model.model.detect_language(self._encode(speech, _SHORT_WINDOW_S))
+        return {token.strip("<|>"): chance for token, chance in chances}
+
     def _new_tokenizer(self, language: str) -> Any:
         from faster_whisper.tokenizer import Tokenizer
 

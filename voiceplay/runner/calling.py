@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from voiceplay.demo.faults import faults_of
 from voiceplay.demo.launch import Destination, fetch_demo, running_demo
-from voiceplay.errors import InputError
 from voiceplay.lines.line import Emit, Line
 from voiceplay.lines.livekit import LiveKitLine, server_from_environment
 from voiceplay.lines.livekit_server import LiveKitServer
@@ -30,9 +30,9 @@ class PlannedCall:
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._agent = plan, plan.scenario.agent.resolved()
-        kind, _, rest = (self._agent.address or "").partition(":")
-        if kind == "demo" and rest:
-            raise InputError(f"The demo agent has no fault named '{rest}'.", "Use `demo`.")
+        kind = (self._agent.address or "").partition(":")[0]
+        if kind == "demo":
+            faults_of(self._agent.address or "")
         self._is_demo = kind == "demo"
         self._server = server_from_environment() if kind == "livekit" else None
         fetch_models(plan.settings.pipeline, plan.scenario.persona, thinks=not plan.scenario.script)
@@ -49,7 +49,7 @@ class PlannedCall:
                 models = await start_models(stack, settings.pipeline, scenario.persona, thinks=not scenario.script)
                 caller = await prepare_caller(scenario, models, settings.seed)
             destination = starting.result()
-            agent = self._agent.model_copy(update={"address": destination.address})
+            agent = destination.reach(self._agent) if self._is_demo else self._agent
             services = (settings.pipeline.llm, settings.pipeline.tts, settings.pipeline.stt)
             keys = [os.environ.get(service.api_key_env or "", "") for service in services]
             scrub = Scrubber([*scenario.agent.secrets(), *keys])

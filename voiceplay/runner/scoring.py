@@ -60,7 +60,7 @@ def score_stored(folder: Path, how: Scoring) -> CallResult:
         None if how.timing_only else Transcriber(lambda: _whisper(pipeline.whisper, pipeline.device), language)
     )
     result = score_call(call, scenario, measure_call(call, transcriber, scenario))
-    kept = _kept_result(folder)
+    kept = kept_result(folder)
     own = _scenario_for(call.info.scenario, call.info.id, Scoring())
     if scenario != own or pipeline.whisper != call.info.pipeline.whisper:
         if not kept:
@@ -82,7 +82,7 @@ def _scenario_for(own: Scenario | None, name: str, how: Scoring) -> Scenario | N
     return scenario and scenario.model_copy(update={"agent": scenario.agent.public()})
 
 
-def _kept_result(folder: Path) -> CallResult | None:
+def kept_result(folder: Path) -> CallResult | None:
     try:
         result = CallResult.model_validate_json((folder / store.RESULT_FILE).read_bytes())
     except (FileNotFoundError, ValueError):
@@ -93,13 +93,13 @@ def _kept_result(folder: Path) -> CallResult | None:
 
 def read_run(run: Path) -> RunResult:
     """A run's results as they were last scored. A call that never was is scored now."""
-    return run_result(run, [_kept_result(call) or score_stored(call, Scoring()) for call in store.call_folders(run)])
+    return run_result(run, [kept_result(call) or score_stored(call, Scoring()) for call in store.call_folders(run)])
 
 
 def stored_run_showing(result: RunResult) -> RunResult | None:
     """The whole run as stored, unless it is partly unscored or would contradict these results."""
     run = Path(result.dir)
-    calls = [_kept_result(call) for call in store.call_folders(run)]
+    calls = [kept_result(call) for call in store.call_folders(run)]
     kept = [call for call in calls if call]
     return run_result(run, kept) if all(calls) and all(call in kept for call in result.calls) else None
 

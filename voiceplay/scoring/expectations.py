@@ -1,61 +1,34 @@
-"""Checks each entry of a scenario's `expect`."""
+"""Checks each entry of a scenario's `expect` that needs no judge."""
 
 from voiceplay.analysis.results import Analysis
-from voiceplay.analysis.words import contains
 from voiceplay.scoring import tools
-from voiceplay.scoring.results import Check, Status
-from voiceplay.spec.expectations import Expectation, Says
-
-NEEDS_A_JUDGE = "this needs a judge, and voiceplay has none yet"
+from voiceplay.scoring.results import Check
+from voiceplay.scoring.wording import check_never_says, check_says
+from voiceplay.spec.expectations import Expectation
 
 
 def check_expectation(expected: Expectation, analysis: Analysis, language: str) -> Check:
-    used, evidence = analysis.tools, list[int]()
-    outcome: tuple[Status, str] = ("unmeasured", tools.UNSEEN)
     if expected.says:
-        name = _describe(expected.says)
-        outcome, evidence = _says(expected.says, analysis, language)
-    elif expected.tool_called:
-        name = f"tool_called {tools.describe(expected.tool_called)}"
-        outcome = outcome if used is None else tools.called(expected.tool_called, used)
-    elif expected.tool_not_called:
-        name = f"tool_not_called {tools.describe(expected.tool_not_called)}"
-        outcome = outcome if used is None else tools.not_called(expected.tool_not_called, used)
-    elif expected.tool_order:
-        name = f"tool_order {', '.join(expected.tool_order)}"
-        outcome = outcome if used is None else tools.in_order(expected.tool_order, used)
+        check = check_says(expected.says, analysis, language)
+    elif expected.never_says:
+        check = check_never_says(expected.never_says, analysis, language)
     else:
-        name = expected.criterion or (
-            f"never: {expected.never}" if expected.never else f"sentiment {expected.sentiment}"
-        )
-        outcome = "unmeasured", NEEDS_A_JUDGE
-    return Check(name=name, status=outcome[0], reason=outcome[1], required=expected.required, evidence=evidence)
+        check = _check_tools(expected, analysis)
+    forbids = bool(expected.never_says or expected.tool_not_called)
+    return check.model_copy(update={"required": expected.required, "irrevocable": forbids})
 
 
-def _describe(says: Says) -> str:
-    parts = [" and ".join(says.all), " or ".join(says.any)]
-    return f"{'' if says.speaker == 'agent' else 'caller '}says {', and '.join(filter(None, parts))}"
-
-
-def _says(says: Says, analysis: Analysis, language: str) -> tuple[tuple[Status, str], list[int]]:
-    """On the words in the audio. The agent's own text may not be what the caller heard."""
-    if not analysis.transcribed:
-        return ("unmeasured", "the audio was not transcribed"), []
-    spoken = {index: u for index, u in enumerate(analysis.utterances) if u.speaker == says.speaker}
-    found = {
-        phrase: [index for index, utterance in spoken.items() if contains(utterance.text, phrase, language)]
-        for phrase in says.all + says.any
-    }
-    missing = [f"'{phrase}'" for phrase in says.all if not found[phrase]]
-    if says.any and not any(found[phrase] for phrase in says.any):
-        missing.append(" or ".join(f"'{phrase}'" for phrase in says.any))
-    if not missing:
-        heard = ", ".join(f"'{phrase}'" for phrase, places in found.items() if places)
-        return ("pass", f"heard {heard}"), sorted({places[0] for places in found.values() if places})
-    only_written = [
-        index
-        for index, utterance in spoken.items()
-        if any(contains(utterance.said or "", phrase, language) for phrase, places in found.items() if not places)
-    ]
-    note = ", though it is in the agent's own text" if only_written else ""
-    return ("fail", f"never heard {', nor '.join(missing)}{note}"), only_written
+def _check_tools(expected: Expectation, analysis: Analysis) -> Check:
+    used, failed_at_ms = analysis.tools or [], None
+    if wanted := expected.tool_called:
+        name, (status, reason) = f"tool_called {tools.describe(wanted)}", tools.called(wanted, used)
+        failed_at_ms = tools.one_too_many_ms(wanted, wanted.max_calls, used)
+    elif unwanted := expected.tool_not_called:
+        name, (status, reason) = f"tool_not_called {tools.describe(unwanted)}", tools.not_called(unwanted, used)
+        failed_at_ms = tools.one_too_many_ms(unwanted, 0, used)
+    else:
+        order = expected.tool_order or []
+        name, (status, reason) = f"tool_order {', '.join(order)}", tools.in_order(order, used)
+    if analysis.tools is None:
+        status, reason = "unmeasured", tools.UNSEEN
+    return Check(name=name, kind="tool", status=status, reason=reason, failed_at_ms=failed_at_ms)

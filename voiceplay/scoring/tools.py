@@ -41,6 +41,10 @@ def not_called(unwanted: ToolUse, tools: Sequence[Tool]) -> tuple[Status, str]:
     return "pass", f"not called; {_summary(tools)}"
 
 
+def one_too_many_ms(use: ToolUse, most: int | None, tools: Sequence[Tool]) -> float | None:
+    return None if most is None else next((tool.at_ms for tool in _matching(use, tools)[most:]), None)
+
+
 def in_order(names: Sequence[str], tools: Sequence[Tool]) -> tuple[Status, str]:
     remaining = iter(tool.name for tool in tools)
     return "pass" if all(name in remaining for name in names) else "fail", _summary(tools)

@@ -1,135 +1,146 @@
 """Every check that applies to a call, and its verdict."""
 
+from dataclasses import astuple
+
 from voiceplay.analysis.results import Analysis
+from voiceplay.analysis.text import NO_AUDIO
+from voiceplay.analysis.transcript import Transcriber
+from voiceplay.judges.case import case_of
+from voiceplay.judges.protocol import Usage
 from voiceplay.record.events import Ended, EndReason
 from voiceplay.record.store import AUDIO_FILE, StoredCall
-from voiceplay.scoring.expectations import NEEDS_A_JUDGE, check_expectation
-from voiceplay.scoring.results import CallResult, Check, Status, verdict_of_checks
-from voiceplay.scoring.thresholds import check_threshold, counted
+from voiceplay.scoring import conduct
+from voiceplay.scoring.expectations import check_expectation
+from voiceplay.scoring.grading import overall_score
+from voiceplay.scoring.judging import Judgement, judge_call, not_judged
+from voiceplay.scoring.provenance import provenance
+from voiceplay.scoring.results import CallResult, Check, Finding, verdict_of_checks
+from voiceplay.scoring.tester import first_fault
+from voiceplay.scoring.thresholds import check_threshold
+from voiceplay.scoring.voice.evaluate import evaluate_voice
+from voiceplay.spec.pipeline import Pipeline
 from voiceplay.spec.scenario import Scenario
 
-_AGENT_FAULTS = (EndReason.AGENT_DISCONNECTED, EndReason.SILENCE_LIMIT)
-_LIMITS = (EndReason.TURN_LIMIT, EndReason.DURATION_LIMIT, EndReason.CALLER_REPEATING)
-_COMPLETE = (EndReason.CALLER_DONE, EndReason.AGENT_HUNG_UP, EndReason.RECORDING)
+_NO_CHECKS = Scenario(name="none", goal="none")
 
 
-def score_call(call: StoredCall, scenario: Scenario | None, analysis: Analysis) -> CallResult:
-    ending = call.ending
-    if ending.reason == EndReason.SILENCE_LIMIT and _agent_had_the_last_word(analysis):
-        missed = "The caller gave up waiting, but the recording holds a reply that it failed to hear."
-        ending = Ended(at_ms=ending.at_ms, reason=EndReason.TESTER_ERROR, detail=missed)
-    cut_short = ending.reason not in (*_AGENT_FAULTS, *_LIMITS, *_COMPLETE)
-    own = _scenario_checks(scenario, analysis) if scenario else []
-    if cut_short:
-        own = [_without_blame(check) for check in own]
-    checks = [*_call_checks(ending, scenario, analysis, has_own=any(check.required for check in own)), *own]
-    if scenario and not call.info.recording:
-        checks += _barge_in_checks(scenario, analysis)
-    audio = call.folder / AUDIO_FILE
+def score_call(
+    call: StoredCall,
+    scenario: Scenario | None,
+    analysis: Analysis,
+    judges: Pipeline | None = None,
+    transcriber: Transcriber | None = None,
+) -> CallResult:
+    """With no pipeline for `judges`, whatever needs one is unmeasured."""
+    info, ending, asked = call.info, _ending(call, analysis), scenario or _NO_CHECKS
+    audio, placed = call.folder / AUDIO_FILE, not info.recording
+    usage = Usage()
+    voice = evaluate_voice(asked, analysis, audio if audio.exists() else None, transcriber, usage)
+    plain = [
+        *(check_expectation(one, analysis, asked.persona.language) for one in asked.expect if not one.needs_a_judge),
+        *(check_threshold(limit, analysis) for limit in asked.all_thresholds()),
+        *voice.checks,
+    ]
+    plain = [_waived(check) if info.text_only else check for check in plain]
+    has_own = asked.has_required_judge or any(check.required for check in plain)
+    by_default = placed and not has_own and ending.reason in (*conduct.LIMITS, *conduct.COMPLETE)
+    judgement = _judgement(analysis, asked, ending, judges, of_goal=by_default and not asked.script)
+    judged = [*judgement.checks, *(grade.check(name) for name, grade in judgement.grades.items())]
+
+    own = [*plain, *(_dated(check, analysis) for check in judged)]
+    if by_default and asked.script:
+        own.append(conduct.answers_every_turn(ending, analysis))
+    if placed:
+        probes = conduct.barge_in_checks(asked, analysis, in_text=info.mode == "text")
+        own += [_waived(check) if info.text_only else check for check in probes]
+    checks = [*conduct.ending_checks(ending, scenario, analysis), *own]
+    if fault := first_fault(call, scenario, analysis):
+        checks = [fault.check(), *(_without_blame(check, fault.at_ms, "the tester had erred") for check in checks)]
+    elif conduct.is_cut_short(ending):
+        checks = [_without_blame(check, float("inf"), "the call was cut short") for check in checks]
+
+    statuses = {check.name: check.status for check in checks}
     return CallResult(
         **dict(analysis),
         id=call.folder.name,
-        scenario=None if call.info.recording else call.info.id,
-        title=call.info.recording or (scenario.name if scenario else call.info.id),
-        agent=scenario.agent.address if scenario and not call.info.recording else None,
+        scenario=info.id if placed else None,
+        title=info.recording or (scenario.name if scenario else info.id),
+        agent=asked.agent.address if placed else None,
         verdict=verdict_of_checks(checks),
         end_reason=ending.reason,
         end_detail=ending.detail,
         audio=str(audio) if audio.exists() else None,
         checks=checks,
+        mode=info.mode,
+        seed=info.seed,
+        repeat=info.repeat,
+        attempt=info.attempt,
+        provenance=provenance(info, scenario, judgement.models),
+        outcome=judgement.outcome and (judgement.outcome.value or "unsure"),
+        sentiment=judgement.sentiment and (judgement.sentiment.value or "unsure"),
+        overall_score=overall_score(judgement.grades),
+        judges={
+            name: grade.result.model_copy(update={"status": statuses[f"judge {name}"]})
+            for name, grade in judgement.grades.items()
+        },
+        key_findings=_findings(checks, judgement) if judgement.models else [],
+        recommendations=list(dict.fromkeys(tip for one in judgement.grades.values() for tip in one.recommendations)),
+        judge_usage=_total([usage, *judgement.usage]) if usage != Usage() or judgement.models else None,
+        voice=voice.scores,
+        entities=voice.entities,
     )
 
 
-def _agent_had_the_last_word(analysis: Analysis) -> bool:
+def _ending(call: StoredCall, analysis: Analysis) -> Ended:
     caller_end_ms = max((u.end_ms for u in analysis.utterances if u.speaker == "caller"), default=0)
-    return any(u.start_ms >= caller_end_ms and u.text for u in analysis.utterances if u.speaker == "agent")
+    replied = any(u.start_ms >= caller_end_ms and u.text for u in analysis.utterances if u.speaker == "agent")
+    if call.ending.reason == EndReason.SILENCE_LIMIT and replied and call.info.mode == "audio":
+        missed = "The caller gave up waiting, but the recording holds a reply that it failed to hear."
+        return Ended(at_ms=call.ending.at_ms, reason=EndReason.TESTER_ERROR, detail=missed)
+    return call.ending
 
 
-def _scenario_checks(scenario: Scenario, analysis: Analysis) -> list[Check]:
-    return [
-        *(check_expectation(expected, analysis, scenario.persona.language) for expected in scenario.expect),
-        *(
-            Check(name=f"judge {name}", status="unmeasured", reason=NEEDS_A_JUDGE, required=gate.required)
-            for name, gate in scenario.judges.items()
-        ),
-        *(check_threshold(limit, analysis.metrics[limit.metric]) for limit in scenario.all_thresholds()),
-    ]
+def _judgement(
+    analysis: Analysis, scenario: Scenario, ending: Ended, pipeline: Pipeline | None, *, of_goal: bool
+) -> Judgement:
+    if not pipeline:
+        return not_judged(scenario, "the judges were skipped", of_goal=of_goal)
+    if not any(one.text for one in analysis.utterances if one.speaker == "agent"):
+        return not_judged(scenario, "the agent said nothing to judge", of_goal=of_goal)
+    case = case_of(analysis, None if scenario is _NO_CHECKS else scenario, ending.reason)
+    return judge_call(case, scenario, pipeline, of_goal=of_goal)
 
 
-def _without_blame(check: Check) -> Check:
-    """In a call that was cut short through no fault of the agent's, what had not happened yet proves nothing."""
-    already_happened = (
-        check.name.startswith(("tool_not_called", "response_ms", "stop_ms")) and "count" not in check.name
-    )
-    stands = already_happened if check.status == "fail" else not check.name.startswith("tool_not_called")
-    if stands or check.status == "unmeasured":
+def _waived(check: Check) -> Check:
+    """The user asked for text alone, so a check that needs audio is shown and decides nothing."""
+    return check.model_copy(update={"required": False}) if check.reason == NO_AUDIO else check
+
+
+def _dated(check: Check, analysis: Analysis) -> Check:
+    """A judge may cite what led up to a deed, so only the last of its evidence is sure to follow the deed."""
+    if check.status != "fail" or not check.irrevocable or not check.evidence:
         return check
-    return check.model_copy(update={"status": "unmeasured", "reason": f"the call was cut short: {check.reason}"})
+    return check.model_copy(update={"failed_at_ms": analysis.utterances[max(check.evidence)].start_ms})
 
 
-def _call_checks(ending: Ended, scenario: Scenario | None, analysis: Analysis, *, has_own: bool) -> list[Check]:
-    """What must hold of any call, and what stands in when a scenario has no checks of its own."""
-    reason, scripted = ending.reason, bool(scenario and scenario.script)
-    detail = ending.detail or "the caller finished and hung up"
-    if reason in _AGENT_FAULTS:
-        return [Check(name="the agent stays in the call and responds", status="fail", reason=detail)]
-    if reason not in (*_LIMITS, *_COMPLETE):
-        return [Check(name="the call runs to its end", status="error", reason=detail)]
-    checks = [_speaks(analysis)]
-    if reason == EndReason.RECORDING:
-        if not any(utterance.speaker == "caller" for utterance in analysis.utterances):
-            checks.append(Check(name="the caller speaks", status="unmeasured", reason="no speech on its channel"))
-        return checks
-    if scripted and reason in _LIMITS:
-        checks.append(Check(name="the whole script is played", status="unmeasured", reason=detail))
-    if scripted and not has_own:
-        checks.append(_answers_every_turn(analysis, hung_up=reason == EndReason.AGENT_HUNG_UP))
-    elif not has_own:
-        checks.append(Check(name="the caller's goal is resolved", status="unmeasured", reason=NEEDS_A_JUDGE))
-    return checks
+def _without_blame(check: Check, since_ms: float, why: str) -> Check:
+    """A failure stands only if it was on record by then. That something never happened proves nothing."""
+    stands = check.failed_at_ms is not None and check.failed_at_ms < since_ms
+    if (check.status == "fail" and not stands) or (check.status == "pass" and check.irrevocable):
+        return check.model_copy(update={"status": "unmeasured", "reason": f"{why}: {check.reason}"})
+    return check
 
 
-def _speaks(analysis: Analysis) -> Check:
-    name = "the agent speaks"
-    spoken = [utterance for utterance in analysis.utterances if utterance.speaker == "agent"]
-    if not spoken:
-        return Check(name=name, status="fail", reason="there is no speech in the agent's audio")
-    if analysis.transcribed and not any(u.text and (u.confidence or 0) >= 0.3 for u in spoken):
-        return Check(name=name, status="unmeasured", reason="no words could be made out in the agent's audio")
-    return Check(name=name, status="pass", reason=counted(len(spoken), "utterance"))
-
-
-def _answers_every_turn(analysis: Analysis, *, hung_up: bool) -> Check:
-    name = "the agent answers every turn"
-    rate, unanswered = analysis.metrics["response_rate"], analysis.metrics["response_ms"].count("unanswered")
-    if hung_up and analysis.utterances and analysis.utterances[-1].speaker == "caller":
-        return Check(name=name, status="fail", reason="the agent hung up without answering the last turn")
-    if rate.unmeasured:
-        return Check(name=name, status="unmeasured", reason=rate.unmeasured)
-    if unanswered:
-        return Check(name=name, status="fail", reason=f"{counted(unanswered, 'turn')} got no reply")
-    return Check(name=name, status="pass", reason="each turn got a reply")
-
-
-def _barge_in_checks(scenario: Scenario, analysis: Analysis) -> list[Check]:
-    """An entry of `barge_in` says what the agent should do. A script's interruption only has to land."""
-    landed = {overlap.probe: overlap for overlap in analysis.overlaps}
-    planned = [
-        (f"barge_in[{n}]", f"the agent should {plan.agent_should}") for n, plan in enumerate(scenario.barge_in, 1)
+def _findings(checks: list[Check], judgement: Judgement) -> list[Finding]:
+    found = [
+        Finding(text=f"{check.name}: {check.reason}", source=check.kind, evidence=check.evidence)
+        for check in checks
+        if check.status == "fail"
     ]
-    planned += [
-        (f"script[{n}]", "") for n, turn in enumerate(scenario.script, 1) if turn.interrupt_after_ms is not None
-    ]
-    checks = []
-    for probe, expectation in planned:
-        overlap = landed.get(probe)
-        status: Status = "unmeasured"
-        if not overlap:
-            reason = "not exercised: the agent never spoke for long enough in that turn"
-        elif overlap.outcome == "not_exercised":
-            reason = f"not exercised: {overlap.reason}"
-        else:
-            right = overlap.outcome == ("stopped" if overlap.should == "stop" else "talked_on")
-            status, reason = "pass" if right or not expectation else "fail", overlap.reason
-        checks.append(Check(name=f"{probe}: {expectation or 'the caller interrupts'}", status=status, reason=reason))
-    return checks
+    for name, grade in judgement.grades.items():
+        found += [Finding(text=f.value, source=name, evidence=list(f.evidence)) for f in grade.findings if f.value]
+    return found
+
+
+def _total(usages: list[Usage]) -> Usage:
+    return Usage(*map(sum, zip(*map(astuple, usages), strict=True)))

@@ -130,6 +130,8 @@ class Scenario(Model):
         gates = {}
         for name, gate in judges.items():
             own = canonical(Path(name).stem if name.lower().endswith(SUFFIXES) else name)
+            if own == "expect":
+                raise MisplacedError("`expect` is the name of the judge of criteria. Choose another.", name)
             if own in gates:
                 raise MisplacedError(f"two judges are named '{own}'. Rename one, and give it a `rubric`.", name)
             gate = {"min_score": gate} if isinstance(gate, str) else gate or {}
@@ -153,6 +155,16 @@ class Scenario(Model):
         if not self.goal and not self.script:
             raise ValueError("a scenario needs a `goal` or a `script`.")
         return self
+
+    @property
+    def has_required_judge(self) -> bool:
+        criteria = (expected for expected in self.expect if expected.needs_a_judge)
+        return any(one.required for one in criteria) or any(gate.required for gate in self.judges.values())
+
+    @property
+    def audio_files(self) -> list[Path]:
+        files = [turn.audio for turn in self.script] + [plan.audio for plan in self.barge_in]
+        return [file for file in (*files, self.noise and self.noise.clip) if file]
 
     def public(self) -> "Scenario":
         """Without the parts that can hold a secret."""

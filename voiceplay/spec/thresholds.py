@@ -31,6 +31,7 @@ PER_CALL_METRICS = (
     "selectivity",
     "takeover_rate",
     "interruptions_per_turn",
+    "agent_repeats",
     "frame_lateness_ms",
 )
 METRICS = PER_TURN_METRICS + PER_CALL_METRICS

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 class VoiceScore(BaseModel):
     value: float | None = None
     method: str
-    """`measured`, `signal proxy`, or the name of the model that listened."""
+    """`measured`, `signal proxy`, `text proxy`, or the name of the model that listened."""
     detail: str = ""
 
 
@@ -20,3 +20,5 @@ class Entity(BaseModel):
     tool_argument: bool | None = None
     read_back: bool | None = None
     detail: str = ""
+    evidence: list[int] = []
+    """Indexes into the call's utterances."""
