@@ -11,10 +11,14 @@ import soundfile
 from playwright.sync_api import expect, sync_playwright
 
 from voiceplay.analysis.results import Metric, Overlap, Tool, Utterance, Word
+from voiceplay.analysis.text import measure_text
+from voiceplay.ingest.messages import events_of
+from voiceplay.models.usage import Usage
 from voiceplay.report.html import write_report
 from voiceplay.report.transcript import transcript
 from voiceplay.report.waveform import MAX_PEAKS, read_waveform
-from voiceplay.scoring.results import CallResult, Check, RunResult, verdict_of_calls
+from voiceplay.scoring.results import CallResult, Check, Finding, JudgeResult, RunResult, verdict_of_calls
+from voiceplay.scoring.voice.results import Entity, VoiceScore
 
 RATE = 16_000
 MARKUP = """"'></title></script><img src=x onerror="window.ran=1"><script>window.ran=1</script>{{7*7}}&amp;"""
@@ -55,6 +59,43 @@ def a_call(**changes):
         "checks": [Check(name="says way", status="pass", reason="heard 'way'", evidence=[1, 99])],
     }
     return CallResult(**fields | changes)
+
+
+def a_judge(**changes):
+    fields = {"status": "pass", "model": "gpt-4.1-mini", "min_score": 0.7, "rationale": "It was curt.", "evidence": [1]}
+    return JudgeResult(**fields | changes)
+
+
+def judged(**changes):
+    fields = {
+        "verdict": "fail",
+        "outcome": "rightly_refused",
+        "sentiment": "unsure",
+        "overall_score": 0,
+        "judges": {
+            "cx": a_judge(dimensions={"tone_and_warmth": 0, "clarity": None}, status="unmeasured", turns=[None, 0.5]),
+            "compliance": a_judge(score=0.9, dimensions={"privacy": 0.9}, status="fail", hard_fail=True),
+            "op": a_judge(status="error", rationale="The key was refused.", evidence=[], required=False),
+        },
+        "key_findings": [Finding(text="It refunded the wrong amount.", source="op", evidence=[0, 7])],
+        "recommendations": ["Read amounts back."],
+        "judge_usage": Usage(requests=2, prompt_tokens=900, completion_tokens=80),
+        "voice": {
+            "humanness": VoiceScore(value=0, method="signal proxy", detail="The pitch is flat."),
+            "speaking_rate": VoiceScore(method="none", detail="The agent said too little."),
+        },
+        "entities": [Entity(name="amount", value="50", spoken=True, heard=False, tool_argument=False, evidence=[0])],
+    }
+    return a_call(**fields | changes)
+
+
+def in_text(**changes):
+    messages = [
+        {"role": "user", "content": "Where is my order?"},
+        {"role": "assistant", "tool_calls": [{"name": "lookup_order"}]},
+        {"role": "assistant", "content": "It is on its way."},
+    ]
+    return a_call(**dict(measure_text(events_of(messages))), mode="text", audio=None, **changes)
 
 
 def record(run, call_id):
@@ -161,6 +202,54 @@ def test_the_page_shows_what_was_found(run, show):
     expect(page.locator(":target .text")).to_have_text("It is on its way.")
 
 
+def test_the_page_shows_what_the_judges_found(run, show):
+    record(run, "refund")
+    page = show(report(run, judged()))
+    expect(page.locator(".headline dd")).to_contain_text(["rightly refused", "unsure", "0.00 A hard fail overrides"])
+    expect(page.locator(".judge .score")).to_have_text(["unsure", "0.90", "no answer"])
+    expect(page.locator(".judge .badge")).to_have_text(["unmeasured", "hard fail", "fail", "error"])
+    expect(page.locator(".dimensions").first).to_have_text("tone and warmth 0.00 clarity unsure")
+    expect(page.locator(".turns")).to_have_text("Turn by turn: unsure, 0.50")
+    expect(page.locator(".rationale").last).to_have_text("The key was refused.")
+    expect(page.locator(".judges > small")).to_have_text("900 tokens in, 80 out, 2 requests")
+    expect(page.locator(".findings li")).to_have_text("It refunded the wrong amount.op caller at 0:01.0")
+    expect(page.locator(".recommendations li")).to_have_text("Read amounts back.")
+    expect(page.locator(".voice td")).to_have_text(["0", "unmeasured"])
+    expect(page.locator(".voice .tag")).to_have_text("signal proxy")
+    expect(page.locator(".steps")).to_have_text("spoken: right heard: wrong tool argument: wrong read back: not seen")
+    wait_for_audio(page, "audio.duration === 10")
+    page.locator(".judge .evidence").first.click()
+    expect(page.locator(":target .text")).to_have_text("It is on its way.")
+    assert audio(page, "audio.currentTime") == 3.75
+
+
+def test_a_suite_in_text_has_pass_rates_and_no_times(run, show):
+    calls = [in_text(), in_text(repeat=2), in_text(scenario="lost"), in_text(scenario="lost", verdict="fail")]
+    page = show(report(run, *calls))
+    expect(page.locator(".rate")).to_have_text("Pass rate 75% (95% interval 30% to 95%); pass^2 50%.")
+    expect(page.locator(".scenarios .name")).to_have_text(["lost", "refund"])
+    expect(page.locator(".calls th")).to_have_text(["Verdict", "Call", "Ended by"])
+    expect(page.locator("#call-1 .line .time")).to_have_text(["1", "", "2"])
+    expect(page.locator(".player, .headline .card, .judges, .voice, .entities")).to_have_count(0)
+    assert not re.search(r"\d:\d\d", page.locator("main").inner_text())
+    page.locator("#call-2").get_by_text("agent in line 2").click()
+    expect(page.locator("#call-2 :target .text")).to_have_text("It is on its way.")
+
+
+def test_an_earlier_attempt_opens_with_its_own_audio(run, show):
+    record(run, "first")
+    record(run, "refund")
+    slip = Check(name="the tester kept time", kind="tester", status="error", reason="The clock slipped.")
+    page = show(report(run, a_call(attempt=2, attempts=[a_call(id="first", verdict="inconclusive", checks=[slip])])))
+    expect(page.locator(".attempt > summary")).to_have_text("Earlier attempt 1 inconclusive The clock slipped.")
+    expect(page.locator(".attempt .timeline")).to_be_hidden()
+    page.locator(".attempt > summary").click()
+    expect(page.locator(".attempt .ruler span")).to_have_count(10)
+    page.locator(".attempt .line.agent button").click()
+    wait_for_audio(page, "audio.src.endsWith('first/call.wav') && audio.currentTime > 3.8", 1)
+    assert audio(page, "audio.played.length") == 0
+
+
 def test_several_calls_have_a_table_and_play_one_at_a_time(run, show):
     record(run, "one")
     record(run, "two")
@@ -188,10 +277,16 @@ def test_markup_in_any_text_stays_text_and_fits_a_phone(run, show, copies):
         overlaps=[Overlap(probe=text, at_ms=0, should="stop", outcome="talked_on", reason=text)],
         metrics={"response_ms": Metric(unmeasured=text), text: Metric(value=1, source=text)},
         checks=[Check(name=text, status="fail", reason=text)],
+        judges={text: a_judge(model=text, rationale=text, dimensions={text: 1})},
+        key_findings=[Finding(text=text, source=text)],
+        recommendations=[text],
+        voice={text: VoiceScore(value=1, method=text, detail=text)},
+        entities=[Entity(name=text, value=text, detail=text)],
+        provenance={"agent_version": text},
     )
-    page = show(report(run, *[call] * copies))
+    page = show(report(run, *[call.model_copy(update={"attempts": [call]})] * copies))
     assert page.evaluate("[window.ran, document.images.length, document.scripts.length]") == [None, 0, 1]
-    for selector in (".call h2 bdi", ".detail", ".text", ".tool code b", ".checks small"):
+    for selector in (".call h2 bdi", ".detail", ".text", ".tool code b", ".checks small", ".rationale"):
         expect(page.locator(selector).first).to_have_text(text)
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360

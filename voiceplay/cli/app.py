@@ -10,6 +10,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from voiceplay.cli import options
+from voiceplay.cli.calibrate import calibrate
+from voiceplay.cli.compare import compare
 from voiceplay.errors import ExitCode, InputError, VoiceplayError
 
 app = Typer(
@@ -89,6 +91,10 @@ def score(
 
     overrides = Overrides(None, pipeline, out, seed, assignments or ())
     raise Exit(run_score(paths, overrides, scenario, caller_channel is Side.RIGHT, timing_only, as_json))
+
+
+app.command()(compare)
+app.command()(calibrate)
 
 
 @app.command()

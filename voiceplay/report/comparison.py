@@ -115,9 +115,9 @@ def _told_already(change: Change, comparison: Comparison) -> bool:
             )
             if same and other.reason == f"{change.name}: {change.reason}":
                 return True
-        elif change.kind in ("metric", "score") and (other.name, other.scenario) == (change.name, None):
-            if other.finding == "worse" and change.finding == "maybe_worse":
-                return True
+        across = (other.kind, other.name, other.scenario, other.finding) == (change.kind, change.name, None, "worse")
+        if across and change.kind in ("metric", "score") and change.finding == "maybe_worse":
+            return True
     return False
 
 

@@ -1,7 +1,6 @@
 """report.html: one page for a run, which loads nothing but the audio beside it."""
 
 import hashlib
-import json
 from base64 import b64encode
 from dataclasses import dataclass
 from importlib.resources import files
@@ -11,9 +10,11 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from voiceplay.record import store
+from voiceplay.report import wording
 from voiceplay.report.figures import Figure, figures
 from voiceplay.report.transcript import transcript
 from voiceplay.report.waveform import Waveform, read_waveform
+from voiceplay.scoring.rates import pass_rates
 from voiceplay.scoring.results import CallResult, RunResult
 
 REPORT_FILE = "report.html"
@@ -27,6 +28,12 @@ class _Section:
     waveform: Waveform | None
     audio_url: str
     length_ms: float
+    attempts: list["_Section"]
+
+    @property
+    def timed(self) -> bool:
+        """The times of a call in text only give its order."""
+        return self.call.mode == "audio"
 
 
 def write_report(run: Path, result: RunResult) -> Path:
@@ -38,11 +45,18 @@ def write_report(run: Path, result: RunResult) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(clock=_clock, base64=_base64, as_json=_as_json, transcript=transcript)
+    templates.globals.update(wording=wording)
+    templates.filters.update(
+        clock=wording.clock, score=wording.score, as_json=wording.as_json, base64=_base64, transcript=transcript
+    )
+    rate, scenarios = pass_rates(result.calls)
     page = templates.get_template("page.html").render(
         name=run.resolve().name,
         verdict=result.verdict,
-        sections=[_section(run, call, number) for number, call in enumerate(result.calls, 1)],
+        rate=rate,
+        scenarios=scenarios,
+        skipped=result.skipped,
+        sections=[_section(run, call, f"call-{number}") for number, call in enumerate(result.calls, 1)],
         style=style,
         script=script,
         policy=_policy(style, script),
@@ -52,14 +66,15 @@ def write_report(run: Path, result: RunResult) -> Path:
     return file
 
 
-def _section(run: Path, call: CallResult, number: int) -> _Section:
+def _section(run: Path, call: CallResult, anchor: str) -> _Section:
     # `call.audio` is where the file was when it was scored, and the folder may have moved since.
     folder = run / call.id
     in_the_run = folder.name == call.id != ".."
     waveform = read_waveform(folder / store.AUDIO_FILE) if in_the_run else None
     ends = [call.duration_ms, waveform.duration_ms if waveform else 0, *(tool.at_ms for tool in call.tools or [])]
     url = f"{quote(call.id, safe='', errors='replace')}/{store.AUDIO_FILE}"
-    return _Section(f"call-{number}", call, figures(call.metrics), waveform, url, max(ends))
+    attempts = [_section(run, one, f"{anchor}-attempt{number}") for number, one in enumerate(call.attempts, 1)]
+    return _Section(anchor, call, figures(call.metrics), waveform, url, max(ends), attempts)
 
 
 def _policy(style: str, script: str) -> str:
@@ -71,14 +86,5 @@ def _policy(style: str, script: str) -> str:
     )
 
 
-def _clock(ms: float) -> str:
-    minutes, tenths = divmod(max(0, round(ms / 100)), 600)
-    return f"{minutes}:{tenths / 10:04.1f}"
-
-
 def _base64(data: bytes) -> str:
     return b64encode(data).decode()
-
-
-def _as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)

@@ -68,6 +68,7 @@ class Timeline {
     }
     this.layOut();
     window.addEventListener("resize", () => this.layOut());
+    call.closest("details")?.addEventListener("toggle", () => this.layOut()); // closed, it may have had no width
   }
 
   layOut() {

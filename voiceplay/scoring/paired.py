@@ -59,7 +59,7 @@ def _swaps(pairs: int) -> NDArray[np.int8]:
 
 
 def largest_drop(worse: float, better: float, pairs: float) -> float:
-    """The upper end of the 95% interval of the fall in pass rate, from Wilson's interval of each kind of flip (MOVER)."""
+    """The top of the 95% interval of the fall in pass rate, from Wilson's interval of each kind of flip (MOVER)."""
     down, up = worse / pairs, better / pairs
     above, below = wilson(worse, pairs)[1] - down, up - wilson(better, pairs)[0]
     opposed = sqrt(down * up / ((1 - down) * (1 - up))) if down and up else 0

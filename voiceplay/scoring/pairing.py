@@ -82,11 +82,10 @@ def _edits(one: CallResult, other: CallResult) -> list[str]:
 
 
 def _edited_judges(one: CallResult, other: CallResult) -> set[str]:
+    """A call in which the agent said nothing names no model, and that is no edit."""
     old, new = one.provenance, other.provenance
-    differing = (old.rubric_hashes.items() ^ new.rubric_hashes.items()) | (
-        old.judge_models.items() ^ new.judge_models.items()
-    )
-    return {name for name, _ in differing}
+    rubrics = {name for name, _ in old.rubric_hashes.items() ^ new.rubric_hashes.items()}
+    return rubrics | {name for name, model in old.judge_models.items() if new.judge_models.get(name, model) != model}
 
 
 def _without(call: CallResult, judges: set[str]) -> CallResult:
