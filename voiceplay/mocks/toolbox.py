@@ -57,7 +57,7 @@ class Toolbox:
         """`max_bytes` is the most that the line can carry back, and `timeout_s` how long the agent will wait."""
         call_id, at_ms = self._unique(call_id), self._now_ms()
         if isinstance(arguments, str):
-            arguments = await asyncio.to_thread(json_or_text, arguments.strip() or "{}")
+            arguments = await asyncio.to_thread(json_or_text, arguments if arguments.strip() else "{}")
         arguments = {} if arguments is None else arguments
         self._emit(ToolCall(at_ms=at_ms, id=call_id, name=name, arguments=arguments, status="running", mock=True))
         try:
