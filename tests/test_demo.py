@@ -2,7 +2,8 @@ import pytest
 
 from benchmarks.calls import finish, start
 from voiceplay.cache import cache_dir
-from voiceplay.demo.desk import Desk, is_backchannel
+from voiceplay.demo.desk import Desk
+from voiceplay.demo.intents import is_backchannel
 
 
 def tools_after(*turns):

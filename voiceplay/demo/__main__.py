@@ -4,11 +4,13 @@ import asyncio
 import os
 import sys
 from contextlib import AsyncExitStack, suppress
+from urllib.parse import parse_qsl, urlsplit
 
 from websockets.asyncio.server import ServerConnection, serve
 
 from voiceplay.demo.desk import Desk
 from voiceplay.demo.dispatch import Job, serve_jobs
+from voiceplay.demo.faults import faults_in
 from voiceplay.demo.launch import AGENT_NAME, VOICE, WHISPER
 from voiceplay.demo.ports import RoomPort, SocketPort
 from voiceplay.demo.session import Session
@@ -34,14 +36,16 @@ async def main(line: str, rate: int) -> None:
             port = RoomPort()
             try:
                 await port.open(job.url, job.token)
-                await Session(port, ear, voice).run()
+                await Session(port, ear, voice, faults_in(job.metadata)).run()
             finally:
                 await port.close()
 
         async def on_socket(socket: ServerConnection) -> None:
-            port = SocketPort(socket, rate)
+            assert socket.request
+            query = dict(parse_qsl(urlsplit(socket.request.path).query))
+            port = SocketPort(socket, int(query.get("rate", rate)))
             await port.open()
-            await Session(port, ear, voice).run()
+            await Session(port, ear, voice, faults_in(query.get("faults", ""))).run()
 
         if line == "livekit":
             await serve_jobs(server_from_environment(), AGENT_NAME, in_room, lambda: _ready(f"livekit:{AGENT_NAME}"))

@@ -7,10 +7,12 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from ipaddress import ip_address
 from pathlib import Path
+from urllib.parse import urlencode
 
 import psutil
 
 from voiceplay.cache import announce
+from voiceplay.demo.faults import faults_of
 from voiceplay.errors import VoiceplayError
 from voiceplay.lines.livekit_install import NoServerError, fetch_server
 from voiceplay.lines.livekit_server import LiveKitServer, local_server
@@ -29,8 +31,13 @@ class Destination:
     server: LiveKitServer | None
 
     def reach(self, agent: Agent) -> Agent:
-        """The `demo` or `demo:FAULT` of a scenario, as an agent that a line can dial."""
-        return agent.model_copy(update={"address": self.address})
+        """The `demo` or `demo:FAULT` of a scenario, as an agent that a line can dial.
+
+        One process takes every call, so each call carries its own faults, and nothing else of the scenario.
+        """
+        faults = ",".join(sorted(faults_of(agent.address or "")))
+        query = "" if self.server else f"/?{urlencode({'faults': faults, 'rate': agent.sample_rate})}"
+        return agent.model_copy(update={"address": self.address + query, "metadata": faults, "headers": {}})
 
 
 def usable_server() -> Path:
