@@ -1,6 +1,7 @@
 """Reads data files, which may be far larger than a scenario, with errors that give the line."""
 
 import json
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,11 @@ from voiceplay.errors import InputError
 
 
 def read_whole(path: Path) -> str:
+    """Excel's "Unicode Text" and PowerShell's `>` are UTF-16."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        data = path.read_bytes()
+        encoding = "utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig"
+        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.", "Check the path.") from error
     except UnicodeDecodeError as error:

@@ -11,7 +11,8 @@ from voiceplay.ingest.files import json_lines, parse_json, read_whole
 from voiceplay.spec.document import parse_yaml
 from voiceplay.spec.model import canonical
 
-SUFFIXES = (".jsonl", ".json", ".yaml", ".yml", ".csv", ".tsv")
+_SHEETS = (".csv", ".tsv", ".txt")
+SUFFIXES = (".jsonl", ".json", ".yaml", ".yml", *_SHEETS)
 
 
 def read_rows(path: Path, key: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -33,7 +34,7 @@ def _rows(path: Path, key: str) -> Iterator[tuple[str, Any]]:
     text = read_whole(path)
     if suffix == ".jsonl":
         yield from json_lines(text, path)
-    elif suffix in (".csv", ".tsv"):
+    elif suffix in _SHEETS:
         yield from _csv_rows(text, path, key)
     else:
         data = parse_json(text, path) if suffix == ".json" else parse_yaml(text.encode(), str(path), path.parent)
@@ -61,14 +62,23 @@ def _csv_rows(text: str, path: Path, key: str) -> Iterator[tuple[str, dict[str, 
     start, separator, names = header
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"{path}:{start + 1}: two columns are named '{twice[0]}'.", "Keep one.")
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-    line = start + 1
-    for cells in reader:
-        where, line = f"{path}:{line}", start + reader.line_num + 1
+    for where, cells in _cells(lines, start, separator, path):
         if any(cell.strip() for cell in cells[len(names) :]):
             raise InputError(f"{where}: the row is longer than the header.", f"Quote text that has a '{separator}'.")
         if _names(cells) != names:
             yield where, {name: cell for name, cell in zip(names, cells, strict=False) if name}
+
+
+def _cells(lines: list[str], start: int, separator: str, path: Path) -> Iterator[tuple[str, list[str]]]:
+    """Read strictly, or a quote that is never closed would silently swallow every row after it."""
+    reader, line = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True), start + 1
+    try:
+        for cells in reader:
+            yield f"{path}:{line}", cells
+            line = start + reader.line_num + 1
+    except csv.Error:
+        fix = 'Put the whole cell in quotes, and write a quote inside it as "".'
+        raise InputError(f"{path}:{line}: a cell starts with a quote and does not end with one.", fix) from None
 
 
 def _names(cells: list[str]) -> list[str]:
