@@ -141,7 +141,7 @@ def _item(change: Change, quote: Quote) -> tuple[str, str]:
 
 def _left_out(own: Coverage, quote: Quote) -> Iterator[str]:
     if own.edits:
-        yield f"edited (another {' and '.join(own.edits)}), so {counted(own.edited, 'pair')} left out"
+        yield f"edited (the {' and the '.join(own.edits)} changed), so {counted(own.edited, 'pair')} left out"
     if own.edited_judges:
         rest = "" if own.compared or own.inconclusive else ", and nothing else checks it"
         judges = quote(", ".join(own.edited_judges))
