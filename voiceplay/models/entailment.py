@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voiceplay.errors import ModelError
-from voiceplay.models.device import cpu_threads
+from voiceplay.models.onnx_graph import open_model
 
 
 class Belief(NamedTuple):
@@ -22,7 +22,6 @@ class Entailment:
     """Safe to use from several threads."""
 
     def __init__(self, folder: Path) -> None:
-        import onnxruntime
         from tokenizers import Tokenizer
 
         config = json.loads((folder / "config.json").read_bytes())
@@ -33,13 +32,7 @@ class Entailment:
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         self._tokenizer.encode_special_tokens = True  # a spoken "[SEP]" stays text
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = cpu_threads()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        try:
-            self._session = onnxruntime.InferenceSession(str(folder / "model.onnx"), options, ["CPUExecutionProvider"])
-        except Exception as error:  # its errors have no base class of their own
-            raise ModelError(f"Could not load the judge: {error}", f"Delete {folder}, and try again.") from error
+        self._session = open_model(folder)
 
     def length(self, text: str) -> int:
         return len(self._tokenizer.encode(text, add_special_tokens=False))

@@ -1,4 +1,4 @@
-"""Writes an ONNX model. Field numbers are those of onnx.proto, of which this needs only a corner."""
+"""Writes and opens ONNX models. Field numbers are those of onnx.proto, of which this needs only a corner."""
 
 import struct
 from pathlib import Path
@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from voiceplay.errors import ModelError
 
 _TYPES = {"float32": 1, "uint8": 2, "int64": 7}
 _OPSETS = {"": 20, "com.microsoft": 1}
@@ -55,6 +57,18 @@ class Graph:
             fields += [*(_field(13, _field(1, k) + _field(2, str(v))) for k, v in place.items()), _field(14, 1)]
         self._parts.append(_field(5, b"".join(fields)))
         return name
+
+
+def open_model(folder: Path) -> Any:
+    """A run takes one thread. Inputs are short, so more would cost CPU time and save little."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    try:
+        return onnxruntime.InferenceSession(str(folder / "model.onnx"), options, ["CPUExecutionProvider"])
+    except Exception as error:  # its errors have no base class of their own
+        raise ModelError(f"Could not load a model: {error}", f"Delete {folder}, and try again.") from error
 
 
 def integers(*values: int) -> NDArray[np.int64]:
