@@ -121,9 +121,8 @@ def score(value: float | None) -> str:
 
 def tokens(usage: Usage) -> str:
     cached = f", {usage.cached} answered from the cache" if usage.cached else ""
-    return (
-        f"{usage.prompt_tokens} tokens in, {usage.completion_tokens} out, {counted(usage.requests, 'request')}{cached}"
-    )
+    spent = f"{usage.prompt_tokens} tokens in, {usage.completion_tokens} out, " if usage.prompt_tokens else ""
+    return f"{spent}{counted(usage.requests, 'request')}{cached}"
 
 
 def words(call: CallResult, utterance: Utterance) -> str:
