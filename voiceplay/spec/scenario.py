@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from voiceplay.spec.agent import Agent
 from voiceplay.spec.document import SUFFIXES, Text, read_text
@@ -137,6 +137,12 @@ class Scenario(Model):
             gate = {"min_score": gate} if isinstance(gate, str) else gate or {}
             gates[own] = {"rubric": name} | canonical_keys(gate) if isinstance(gate, dict) else gate
         return gates
+
+    @field_validator("voice")
+    @classmethod
+    def _traces_known_facts(cls, voice: VoiceChecks, info: ValidationInfo) -> VoiceChecks:
+        voice.check_facts(facts if isinstance(facts := info.data.get("facts"), dict) else ())
+        return voice
 
     @field_validator("thresholds", mode="before")
     @classmethod
