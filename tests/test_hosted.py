@@ -10,7 +10,7 @@ from aiohttp import web
 from tests.mock_openai import SPEECH_RATE, mock_openai
 from voiceplay.errors import InputError, ModelError
 from voiceplay.models import hosted, speech_cache
-from voiceplay.models.loading import start_models
+from voiceplay.models.loading import ModelPool
 from voiceplay.models.protocols import Message
 from voiceplay.spec.pipeline import Llm
 from voiceplay.spec.scenario import Persona
@@ -44,7 +44,7 @@ async def mock(monkeypatch):
 
 async def start(stack, name="openai", *assignments, **persona):
     pipeline = load_settings(Overrides(pipeline=name, assignments=assignments)).pipeline
-    return await start_models(stack, pipeline, Persona(**persona), thinks=True)
+    return await ModelPool(stack).for_caller(pipeline, Persona(**persona), thinks=True)
 
 
 async def think(models):

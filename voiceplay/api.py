@@ -1,1 +1,147 @@
-"""The Python API."""
+"""The Python API. Each function does what the command of its name does, and returns what `--json` prints."""
+
+import asyncio
+import os
+from collections.abc import Coroutine, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypedDict, TypeVar, Unpack
+
+from voiceplay.errors import InputError
+from voiceplay.record.store import find_run
+from voiceplay.report.html import write_report
+from voiceplay.runner.batch import Batch, Request, one_call, plan_batch
+from voiceplay.runner.paths import score_paths
+from voiceplay.runner.scoring import read_run
+from voiceplay.runner.suite import Suite
+from voiceplay.scoring.comparison import Comparison as Comparison
+from voiceplay.scoring.comparison import compare_runs
+from voiceplay.scoring.results import CallResult as CallResult
+from voiceplay.scoring.results import RunResult as RunResult
+from voiceplay.spec.selection import Filter
+from voiceplay.spec.settings import Overrides, as_assignments, load_environment, load_plan, load_settings
+
+Place = str | os.PathLike[str]
+Result = TypeVar("Result")
+
+
+class Options(TypedDict, total=False):
+    """The shared flags. `set` is `--set`, as in `{"noise.snr_db": 10}`."""
+
+    agent: str | None
+    agent_version: str | None
+    pipeline: Place | None
+    out: Place | None
+    seed: int | None
+    set: Mapping[str, Any]
+
+
+class CallOptions(Options, total=False):
+    text: bool
+    retries: int | None
+
+
+class RunOptions(CallOptions, total=False):
+    repeat: int
+    jobs: int
+    keywords: str
+    tags: str | Sequence[str]
+    skip_tags: str | Sequence[str]
+    resume: bool
+    last_failed: bool
+
+
+def call(scenario: Place | Mapping[str, Any], **options: Unpack[CallOptions]) -> CallResult:
+    """Place one call. A scenario is a file, a name, or a mapping with a scenario's keys."""
+    return _wait(acall(scenario, **options))
+
+
+async def acall(scenario: Place | Mapping[str, Any], **options: Unpack[CallOptions]) -> CallResult:
+    source = scenario if isinstance(scenario, Mapping) else Path(scenario)
+    plan = load_plan(source, _overrides(options, CallOptions))
+    return (await _placed(one_call(plan, options.get("text", False)), 1, options.get("retries"))).calls[0]
+
+
+def run(*paths: Place, **options: Unpack[RunOptions]) -> RunResult:
+    """Run a suite of scenario files and folders."""
+    return _wait(arun(*paths, **options))
+
+
+async def arun(*paths: Place, **options: Unpack[RunOptions]) -> RunResult:
+    tags, skip_tags = (
+        [t] if isinstance(t, str) else t for t in (options.get("tags", ()), options.get("skip_tags", ()))
+    )
+    request = Request(
+        [Path(path) for path in paths],
+        Filter(options.get("keywords"), tags, skip_tags),
+        options.get("repeat"),
+        options.get("text", False),
+        options.get("resume", False),
+        options.get("last_failed", False),
+    )
+    batch = await asyncio.to_thread(plan_batch, request, _overrides(options, RunOptions), lambda _: None)
+    return await _placed(batch, options.get("jobs", 1), options.get("retries"))
+
+
+def score(
+    *paths: Place,
+    scenario: Place | None = None,
+    caller_channel: str = "left",
+    timing_only: bool = False,
+    **options: Unpack[Options],
+) -> RunResult:
+    """Measure and judge stored runs, recordings or transcripts. It never dials."""
+    if caller_channel not in ("left", "right"):
+        raise InputError(f"caller_channel is '{caller_channel}'.", "Use left or right.")
+    return score_paths(
+        [Path(path) for path in paths],
+        _overrides(options, Options),
+        Path(scenario) if scenario else None,
+        caller_right=caller_channel == "right",
+        timing_only=timing_only,
+        progress=lambda _: None,
+    )
+
+
+def load_run(run: Place | None = None, *, out: Place | None = None) -> RunResult:
+    """A stored run, by its id or folder. The default is the newest."""
+    store = load_settings(_overrides({"out": out}, Options)).out
+    return read_run(find_run(Path(run) if run else None, store))
+
+
+def compare(before: RunResult | Place, after: RunResult | Place, *, out: Place | None = None) -> Comparison:
+    """What got worse from one run to the next."""
+    return compare_runs(*(one if isinstance(one, RunResult) else load_run(one, out=out) for one in (before, after)))
+
+
+async def _placed(batch: Batch, jobs: int, retries: int | None) -> RunResult:
+    suite = await asyncio.to_thread(Suite, batch, jobs, retries)
+    await suite.run()
+    result = suite.result()
+    await asyncio.to_thread(write_report, Path(result.dir), result)
+    return result
+
+
+def _overrides(options: Options, kind: type) -> Overrides:
+    for name in options.keys() - kind.__annotations__.keys():
+        raise TypeError(f"unknown option '{name}'. The options are: {', '.join(kind.__annotations__)}.")
+    load_environment()
+    pipeline, out = options.get("pipeline"), options.get("out")
+    return Overrides(
+        options.get("agent"),
+        os.fspath(pipeline) if pipeline else None,
+        Path(out) if out else None,
+        options.get("seed"),
+        as_assignments(options.get("set", {})),
+        options.get("agent_version"),
+    )
+
+
+def _wait(work: Coroutine[None, None, Result]) -> Result:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        work.close()
+        raise RuntimeError("An event loop is running here. Await `voiceplay.acall` or `voiceplay.arun` instead.")
+    return asyncio.run(work)

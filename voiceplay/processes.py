@@ -1,14 +1,16 @@
-"""Child processes that never outlive voiceplay."""
+"""Work side by side, and child processes that never outlive voiceplay."""
 
 import asyncio
 import os
 import sys
 import threading
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import IO
+from typing import IO, Generic, TypeVar
 
 EXIT_TIMEOUT_S = 5
+Thing = TypeVar("Thing")
 
 
 @asynccontextmanager
@@ -57,3 +59,17 @@ async def side_by_side() -> AsyncIterator[asyncio.TaskGroup]:
             yield group
     except BaseExceptionGroup as failures:
         raise failures.exceptions[0] from failures.exceptions[0].__cause__
+
+
+class Shared(Generic[Thing]):
+    """Things that are started once, for all the tasks that ask for the same key."""
+
+    def __init__(self) -> None:
+        self._things: dict[Hashable, Thing] = {}
+        self._starting: defaultdict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def get(self, key: Hashable, start: Callable[[], Awaitable[Thing]]) -> Thing:
+        async with self._starting[key]:
+            if key not in self._things:
+                self._things[key] = await start()
+        return self._things[key]

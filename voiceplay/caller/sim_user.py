@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import partial
 
 from voiceplay.caller import cues, facts
 from voiceplay.caller.brief import Brief, Turn
@@ -38,9 +39,9 @@ class Clause:
 
 
 class SimUser:
-    def __init__(self, brief: Brief, llm: LanguageModel, seed: int) -> None:
+    def __init__(self, brief: Brief, llm: LanguageModel, seed: int, *, aloud: bool = True) -> None:
         self._brief, self._llm, self._seed = brief, llm, seed
-        self._identifiers = facts.own_identifiers(brief)
+        self._worded = partial(speakable, known=facts.own_identifiers(brief)) if aloud else str
 
     async def prepare(self, history: Sequence[Turn]) -> None:
         """Do ahead what can be done for the reply to the agent's next turn."""
@@ -61,14 +62,14 @@ class SimUser:
                 async for text in candidates:
                     if not draft.accept(text, is_last_try=attempt == ATTEMPTS - 1):
                         break
-                    yield Clause(speakable(text, self._identifiers))
+                    yield Clause(self._worded(text))
                     if draft.is_full:
                         break
             if draft.said or (draft.fault == _INVENTED and draft.is_asked_for_fact) or draft.fault == _MISHEARD:
                 break
             draft.fault = draft.fault or _EMPTY
         for text in draft.repairs():
-            yield Clause(speakable(text, self._identifiers))
+            yield Clause(self._worded(text))
         if draft.ends_call:
             yield Clause("", last_turn=True)
 

@@ -12,7 +12,7 @@ from typer import Argument, Exit, Option, Typer
 from voiceplay.cli import options
 from voiceplay.cli.calibrate import calibrate
 from voiceplay.cli.compare import compare
-from voiceplay.errors import ExitCode, InputError, VoiceplayError
+from voiceplay.errors import ExitCode, VoiceplayError
 
 app = Typer(
     help="Test voice agents by calling them.",
@@ -45,12 +45,9 @@ def _before_any_command(
         bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    from dotenv import find_dotenv, load_dotenv
+    from voiceplay.spec.settings import load_environment
 
-    try:
-        load_dotenv(find_dotenv(usecwd=True), encoding="utf-8-sig")
-    except ValueError as error:
-        raise InputError(f"{find_dotenv(usecwd=True)}: the file is not UTF-8 text.", "Save it as UTF-8.") from error
+    load_environment()
 
 
 @app.command()
@@ -61,36 +58,75 @@ def call(
     out: options.Out = None,
     assignments: options.Set = None,
     seed: options.Seed = None,
+    agent_version: options.AgentVersion = None,
+    text: options.Text = False,
+    retries: options.Retries = None,
     as_json: options.Json = False,
 ) -> None:
     """Place one live call, and show its transcript as it happens."""
     from voiceplay.spec.settings import Overrides, load_plan
 
-    plan = load_plan(scenario, Overrides(agent, pipeline, out, seed, assignments or ()))
+    plan = load_plan(scenario, Overrides(agent, pipeline, out, seed, assignments or (), agent_version))
     plan.scenario.agent.resolved()  # a missing agent or variable should not wait for the imports below
     from voiceplay.cli.calls import run_call
 
-    raise Exit(run_call(plan, as_json))
+    raise Exit(run_call(plan, text, retries, as_json))
+
+
+@app.command()
+def run(
+    paths: Annotated[list[Path] | None, Argument(help="Scenarios, or folders. The default is scenarios/.")] = None,
+    repeat: Annotated[int | None, Option(metavar="N", min=1, help="Calls for each scenario.")] = None,
+    jobs: Annotated[int, Option("--jobs", "-j", metavar="N", min=1, help="Calls at a time.")] = 1,
+    keywords: Annotated[str | None, Option("-k", metavar="WORDS", help="As in 'refund and not late'.")] = None,
+    tag: Annotated[list[str] | None, Option(help="Only scenarios with one of these tags.")] = None,
+    skip_tag: Annotated[list[str] | None, Option(help="Leave out scenarios with this tag.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Finish the last run of these calls.")] = False,
+    last_failed: Annotated[bool, Option("--last-failed", help="Only the calls that did not pass last time.")] = False,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Also write the results as JUnit XML.")] = None,
+    markdown: Annotated[Path | None, Option(metavar="FILE", help="Also write a summary as Markdown.")] = None,
+    agent: options.Agent = None,
+    pipeline: options.Pipeline = None,
+    out: options.Out = None,
+    assignments: options.Set = None,
+    seed: options.Seed = None,
+    agent_version: options.AgentVersion = None,
+    text: options.Text = False,
+    retries: options.Retries = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run a suite of scenarios, and give its pass rate."""
+    from voiceplay.cli.calls import run_suite, say
+    from voiceplay.runner.batch import Request, plan_batch
+    from voiceplay.spec.selection import Filter
+    from voiceplay.spec.settings import Overrides
+
+    request = Request(paths or (), Filter(keywords, tag or (), skip_tag or ()), repeat, text, resume, last_failed)
+    batch = plan_batch(request, Overrides(agent, pipeline, out, seed, assignments or (), agent_version), say)
+    files = {name: file for name, file in (("junit", junit), ("markdown", markdown)) if file}
+    raise Exit(run_suite(batch, jobs, retries, files, as_json))
 
 
 @app.command()
 def score(
-    paths: Annotated[list[Path], Argument(help="Runs, calls, two-channel recordings, or folders of them.")],
+    paths: Annotated[list[Path], Argument(help="Runs, calls, two-channel recordings, transcripts, or folders.")],
     scenario: Annotated[str | None, Option(metavar="FILE", help="Take the checks from this scenario.")] = None,
     caller_channel: Annotated[Side, Option(case_sensitive=False, help="Where a recording has the caller.")] = Side.LEFT,
-    timing_only: Annotated[bool, Option("--timing-only", help="Skip transcription.")] = False,
+    timing_only: Annotated[bool, Option("--timing-only", help="Skip transcription and judges.")] = False,
     pipeline: options.Pipeline = None,
     out: options.Out = None,
     assignments: options.Set = None,
     seed: options.Seed = None,
     as_json: options.Json = False,
 ) -> None:
-    """Measure and check stored runs or recordings. Never dials."""
-    from voiceplay.cli.calls import run_score
+    """Measure and judge stored runs, recordings or transcripts. Never dials."""
+    from voiceplay.cli.calls import say, show_scored
+    from voiceplay.runner.paths import score_paths
     from voiceplay.spec.settings import Overrides
 
-    overrides = Overrides(None, pipeline, out, seed, assignments or ())
-    raise Exit(run_score(paths, overrides, scenario, caller_channel is Side.RIGHT, timing_only, as_json))
+    overrides, right = Overrides(None, pipeline, out, seed, assignments or ()), caller_channel is Side.RIGHT
+    result = score_paths(paths, overrides, scenario, caller_right=right, timing_only=timing_only, progress=say)
+    raise Exit(show_scored(result, as_json))
 
 
 app.command()(compare)
@@ -116,7 +152,7 @@ def report(
 
 @app.command()
 def validate(
-    paths: Annotated[list[Path], Argument(help="Scenarios, personas, pipelines, voiceplay.yaml, or folders of them.")],
+    paths: Annotated[list[Path], Argument(help="Scenarios, personas, rubrics and other files, or folders of them.")],
     agent: options.Agent = None,
     pipeline: options.Pipeline = None,
     assignments: options.Set = None,
@@ -156,11 +192,16 @@ def install(pipeline: options.Pipeline = None, as_json: options.Json = False) ->
     """Fetch the models and the LiveKit server now. Local calls then need no network."""
     from voiceplay.cache import cache_dir
     from voiceplay.demo.launch import fetch_demo
-    from voiceplay.models.loading import fetch_models
+    from voiceplay.judges.loading import prepare_judge
+    from voiceplay.models.loading import fetch_language_model, fetch_models
     from voiceplay.spec.scenario import Persona
     from voiceplay.spec.settings import Overrides, load_settings
 
-    fetch_models(load_settings(Overrides(pipeline=pipeline)).pipeline, Persona(), thinks=True)
+    models = load_settings(Overrides(pipeline=pipeline)).pipeline
+    fetch_models(models, Persona())
+    fetch_language_model(models)
+    if models.judge.provider != "openai":
+        prepare_judge(models.judge)
     server = fetch_demo()
     found = {"cache": str(cache_dir()), "livekit_server": server and str(server)}
     print(json.dumps(found) if as_json else f"Ready. The cache is {cache_dir()}")

@@ -1,73 +1,111 @@
-"""What `call` and `score` do once their flags have been read."""
+"""What `call`, `run` and `score` do once their flags have been read."""
 
 import asyncio
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from voiceplay.errors import ExitCode
-from voiceplay.record.store import call_folders
+from voiceplay.errors import ExitCode, InputError
 from voiceplay.report.html import write_report
-from voiceplay.report.terminal import LiveTranscript, plain, print_summary
-from voiceplay.runner.scoring import Scoring, run_result, score_paths, score_stored, stored_run_showing
-from voiceplay.scoring.results import RunResult
+from voiceplay.report.junit import junit_xml
+from voiceplay.report.markdown import markdown
+from voiceplay.report.terminal import LiveTranscript, plain, print_suite, print_summary, progress_line
+from voiceplay.report.wording import causes
+from voiceplay.runner.batch import Batch, one_call
+from voiceplay.runner.scoring import stored_run_showing
+from voiceplay.scoring.results import CallResult, RunResult
 from voiceplay.spec.agent import public_address
-from voiceplay.spec.settings import Overrides, Plan, load_plan, load_settings
+from voiceplay.spec.settings import Plan
+
+if TYPE_CHECKING:
+    from voiceplay.runner.suite import Hooks, Suite
 
 _progress = Console(stderr=True)
+_FORMATS: dict[str, Callable[[RunResult], str]] = {"junit": junit_xml, "markdown": markdown}
 
 
-def run_call(plan: Plan, as_json: bool) -> ExitCode:
-    from voiceplay.runner.calling import PlannedCall
+def run_call(plan: Plan, text_only: bool, retries: int | None, as_json: bool) -> ExitCode:
+    from voiceplay.runner.suite import Hooks, Suite
 
-    planned = PlannedCall(plan)
-    _say(f"Calling {public_address(plan.scenario.agent.address or '')}: {plan.scenario.name}")
-    # A CI job that is cancelled gets SIGTERM, and should keep its recording as Ctrl-C does.
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    interrupted = False
-    try:
-        asyncio.run(planned.place(LiveTranscript(_progress)))
-    except KeyboardInterrupt:
-        interrupted = True
-    if not planned.run:
+    suite, transcript = Suite(one_call(plan, text_only), retries=retries), LiveTranscript(_progress)
+    say(f"Calling {public_address(plan.scenario.agent.address or '')}: {plan.scenario.name}")
+    finished = _run(suite, Hooks(transcript, lambda: say("Scoring."), _say_retry))
+    if not suite.folder:
         return ExitCode.INTERRUPTED
-    _say(f"Interrupted. For its transcript: voiceplay score {planned.run}" if interrupted else "Transcribing.")
-    calls = [score_stored(folder, Scoring(timing_only=interrupted)) for folder in call_folders(planned.run)]
-    result = run_result(planned.run, calls)
-    _show(result, as_json, with_transcript=False)
-    return ExitCode.INTERRUPTED if interrupted else result.exit_code
+    if not finished:
+        say(f"Interrupted. For its transcript: voiceplay score {suite.folder}")
+    result = suite.result()
+    _show(result, result, as_json, lambda console: print_summary(console, result, with_transcript=False))
+    return result.exit_code if finished else ExitCode.INTERRUPTED
 
 
-def run_score(
-    paths: Sequence[Path],
-    overrides: Overrides,
-    scenario: str | None,
-    caller_right: bool,
-    timing_only: bool,
-    as_json: bool,
-) -> ExitCode:
-    settings = load_settings(overrides)
-    checks = load_plan(scenario, Overrides()).scenario if scenario else None
-    how = Scoring(timing_only, checks, settings.pipeline if overrides.pipeline else None, overrides)
-    result = score_paths(paths, settings, how, caller_right=caller_right, progress=_say)
-    _show(result, as_json, with_transcript=True)
+def run_suite(batch: Batch, jobs: int, retries: int | None, files: Mapping[str, Path], as_json: bool) -> ExitCode:
+    """`files` names where to write each of `_FORMATS` that is wanted."""
+    from voiceplay.runner.suite import Hooks, Suite
+
+    def show_progress(call: CallResult, done: int, total: int) -> None:
+        _progress.print(progress_line(call, done, total), soft_wrap=True)
+
+    suite = Suite(batch, jobs, retries)
+    for file in files.values():
+        _write(file, "")  # a path that cannot be written costs no call, and no old result is left to be read as new
+    count = len(batch.slots)
+    say(f"{count} call{'s' * (count > 1)}, {min(jobs, count)} at a time.")
+    finished = _run(suite, Hooks(retrying=_say_retry, scored=show_progress))
+    if not suite.folder:
+        return ExitCode.INTERRUPTED
+    if not finished:
+        say("Interrupted. To go on, run the same command with --resume.")
+    result = suite.result()
+    for name, file in files.items():
+        _write(file, _FORMATS[name](result))
+    _show(result, result, as_json, lambda console: print_suite(console, result))
+    return result.exit_code if finished else ExitCode.INTERRUPTED
+
+
+def show_scored(result: RunResult, as_json: bool) -> ExitCode:
+    stored = stored_run_showing(result)
+    _show(result, stored, as_json, lambda console: print_summary(console, result, with_transcript=True))
     return result.exit_code
 
 
-def _show(result: RunResult, as_json: bool, *, with_transcript: bool) -> None:
-    stored = stored_run_showing(result)
+def _run(suite: "Suite", hooks: "Hooks") -> bool:
+    """Whether it ran to its end."""
+    # A CI job that is cancelled gets SIGTERM, and should keep its recordings as Ctrl-C does.
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        asyncio.run(suite.run(hooks))
+    except KeyboardInterrupt:
+        return False
+    return True
+
+
+def _say_retry(call: CallResult) -> None:
+    say(f"Trying {call.scenario} again after an error of voiceplay's own: {causes(call)[0].reason}")
+
+
+def _write(file: Path, text: str) -> None:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {file}: {error.strerror}.", "Choose another file.") from error
+
+
+def _show(result: RunResult, stored: RunResult | None, as_json: bool, summarize: Callable[[Console], None]) -> None:
     page = write_report(Path(result.dir), stored) if stored else None
     if as_json:
         print(result.model_dump_json(indent=1))
         return
     console = Console()
-    print_summary(console, result, with_transcript=with_transcript)
+    summarize(console)
     if page:
         console.print(plain(f"Report: {page}"), soft_wrap=True)
 
 
-def _say(message: str) -> None:
+def say(message: str) -> None:
     _progress.print(plain(message, "dim"), soft_wrap=True)

@@ -6,11 +6,18 @@ from typing import Annotated
 from typer import Option
 
 Agent = Annotated[
-    str | None, Option(metavar="ADDRESS", help="demo, livekit, livekit:AGENT_NAME, or a ws:// or wss:// URL.")
+    str | None,
+    Option(metavar="ADDRESS", help="demo, demo:FAULT, livekit, livekit:AGENT_NAME, or a ws:// or chat+http:// URL."),
+]
+AgentVersion = Annotated[str | None, Option(metavar="LABEL", help="Recorded with the results, such as a commit.")]
+Text = Annotated[bool, Option("--text", help="Call in text. Checks that need audio are shown, and decide nothing.")]
+Retries = Annotated[
+    int | None,
+    Option(metavar="N", min=0, help="New tries after an error of voiceplay's own. The default is 1, or 0 if paid."),
 ]
 Pipeline = Annotated[
     str | None,
-    Option(metavar="NAME", help="The caller's models: local (the default), openai, ollama, or a file."),
+    Option(metavar="NAME", help="The caller's and judges' models: local (the default), openai, ollama, or a file."),
 ]
 Out = Annotated[Path | None, Option(metavar="DIR", help="The store of runs. The default is runs/.")]
 Set = Annotated[

@@ -17,13 +17,13 @@ from pipecat.workers.runner import WorkerRunner
 from voiceplay.audio.files import read_mono
 from voiceplay.audio.noise import NoiseBed
 from voiceplay.audio.samples import silence
-from voiceplay.caller.brief import Brief
+from voiceplay.caller.brief import brief_of
 from voiceplay.caller.sim_user import SimUser
 from voiceplay.caller.speech import Clip, Mouth
-from voiceplay.errors import VoiceplayError
-from voiceplay.lines.line import DialError, Emit, Hangup, Line
+from voiceplay.lines.line import Emit, Line
 from voiceplay.live.callers import ScriptedCaller, SimulatedCaller
-from voiceplay.live.director import CallOver, Director, Scene
+from voiceplay.live.director import Director, Scene
+from voiceplay.live.ending import INTERRUPTED, CallOver, ending_of, out_of_time
 from voiceplay.live.floor import Floor
 from voiceplay.live.frames import Stage, Tick
 from voiceplay.live.listener import Listener, Memory
@@ -37,12 +37,14 @@ from voiceplay.live.stages import (
 )
 from voiceplay.models.loading import CallerModels
 from voiceplay.processes import side_by_side
-from voiceplay.record.events import Ended, EndReason, Event, Joined
+from voiceplay.record.events import Ended, Event, Joined
 from voiceplay.record.recorder import Recorder
 from voiceplay.record.secrets import Scrubber
 from voiceplay.spec.scenario import Scenario
 
 _LAST_WORDS_S = 1.0
+_intervals: list[float] = []
+"""One for each call in progress. The first is the switch interval to go back to."""
 
 
 @dataclass(frozen=True)
@@ -59,25 +61,18 @@ class Caller:
     user: SimUser | None
 
 
-async def prepare_caller(scenario: Scenario, models: CallerModels, seed: int) -> Caller:
-    rate, persona = scenario.agent.sample_rate, scenario.persona
+async def prepare_caller(scenario: Scenario, models: CallerModels, seed: int, words_seed: int) -> Caller:
+    """Other calls may be in progress, so nothing slow runs on the event loop."""
+    rate = scenario.agent.sample_rate
     lines = [(turn.text, turn.audio) for turn in scenario.script]
     interjections = [(plan.say, plan.audio) for plan in scenario.barge_in]
-    mouth = Mouth(models.voice, rate, [file for _, file in lines + interjections if file])
-    noise = None
+    mouth = await asyncio.to_thread(Mouth, models.voice, rate, [file for _, file in lines + interjections if file])
+    noise = user = None
     if scenario.noise:
-        noise = NoiseBed(read_mono(scenario.noise.clip, rate), rate, mouth.level, scenario.noise.snr_db, seed)
-    user = None
-    if models.llm and scenario.goal and not scenario.script:
-        language = () if persona.language.startswith("en") else (f"Speak only the language '{persona.language}'.",)
-        brief = Brief(
-            scenario.goal,
-            scenario.facts,
-            persona.identity,
-            persona.personality,
-            (*persona.constraints, *language),
-        )
-        user = SimUser(brief, models.llm, seed)
+        clip = await asyncio.to_thread(read_mono, scenario.noise.clip, rate)
+        noise = await asyncio.to_thread(NoiseBed, clip, rate, mouth.level, scenario.noise.snr_db, seed)
+    if models.llm and not scenario.script:
+        user = SimUser(brief_of(scenario), models.llm, words_seed)
         await user.prepare([])
     script, barge_ins = (
         [await mouth.clip(*line) for line in lines],
@@ -104,16 +99,12 @@ async def place_call(
     line = new_line(emit)
     recorder = Recorder(folder, line.clock.rate, scrub, watch)
     output = LineOutput(line, recorder)
-    end = Hangup(EndReason.INTERRUPTED, "The call was interrupted.")
+    end = INTERRUPTED
     try:
         with _steady_interpreter():
             await _run(caller, line, floor, memory, output, recorder)
-    except CallOver as over:
-        end = over.hangup
-    except DialError as error:
-        end = Hangup(error.reason, str(error))
     except Exception as error:
-        end = Hangup(EndReason.TESTER_ERROR, str(error) if isinstance(error, VoiceplayError) else repr(error))
+        end = ending_of(error)
     finally:
         ended_ms = line.clock.now_ms
         try:
@@ -131,10 +122,7 @@ async def place_call(
                 )
             )
             recorder.close()
-    if recorder.failure:
-        raise VoiceplayError(
-            f"Could not write the recording in {folder}: {recorder.failure.strerror}.", "Free some space."
-        )
+    recorder.check()
 
 
 async def _run(
@@ -174,10 +162,9 @@ async def _run(
                 if line.hangup:
                     conversation.cancel()
                     await listener.finish(_LAST_WORDS_S)
-                    end = director.explain(line.hangup)
-                    raise CallOver(end.reason, end.detail)
+                    raise CallOver(director.explain(line.hangup))
                 if floor.now_ms >= limit_s * 1000 or recorder.failure:
-                    raise CallOver(EndReason.DURATION_LIMIT, f"The call reached the limit of {limit_s:g} s.")
+                    raise CallOver(out_of_time(limit_s))
 
 
 @asynccontextmanager
@@ -215,11 +202,14 @@ async def _running(stages: list[Stage], rate: int) -> AsyncIterator[list[Excepti
 @contextmanager
 def _steady_interpreter() -> Iterator[None]:
     """A full collection, or a thread's 5 ms turn with the interpreter lock, would each make a frame late."""
-    interval = sys.getswitchinterval()
-    gc.freeze()
+    if not _intervals:
+        gc.freeze()
+    _intervals.append(sys.getswitchinterval())
     sys.setswitchinterval(0.0005)
     try:
         yield
     finally:
-        sys.setswitchinterval(interval)
-        gc.unfreeze()
+        interval = _intervals.pop()
+        if not _intervals:
+            sys.setswitchinterval(interval)
+            gc.unfreeze()

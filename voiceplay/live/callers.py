@@ -7,12 +7,11 @@ from contextlib import aclosing
 from voiceplay.caller.brief import Turn
 from voiceplay.caller.sim_user import SimUser, is_repeating
 from voiceplay.caller.speech import Clip
-from voiceplay.live.director import CallOver, Director, Scene
+from voiceplay.live.director import Director, Scene
+from voiceplay.live.ending import DEFAULT_TURNS, REPEATING, CallOver, out_of_turns
 from voiceplay.live.frames import Interject, Say, Speech, Synthesize
 from voiceplay.processes import side_by_side
-from voiceplay.record.events import EndReason
 
-DEFAULT_TURNS = 20
 _HEAD_START_S = 0.9
 """How much of an unfinished utterance must be ready before it plays, or the caller would stall in mid-sentence."""
 
@@ -26,7 +25,7 @@ class ScriptedCaller(Director):
         for number, (turn, speech) in enumerate(zip(self.scene.scenario.script, self._speeches, strict=True), 1):
             if self.limits.turns and number > self.limits.turns:
                 await self.floor.until(self.may_speak)
-                raise CallOver(EndReason.TURN_LIMIT, f"The caller reached the limit of {self.limits.turns} turns.")
+                raise CallOver(out_of_turns(self.limits.turns))
             if turn.interrupt_after_ms is not None:
                 speech.intent, speech.probe = "interruption", f"script[{number}]"
                 await self.push_frame(Interject(speech, turn.interrupt_after_ms, self._is_new_agent_turn))
@@ -63,9 +62,9 @@ class SimulatedCaller(Director):
                 return
             if is_repeating(self.scene.memory.history()):
                 await self.floor.until(self.may_speak)
-                raise CallOver(EndReason.CALLER_REPEATING, "The caller said much the same thing three times.")
+                raise CallOver(REPEATING)
         await self.floor.until(self.may_speak)
-        raise CallOver(EndReason.TURN_LIMIT, f"The caller reached the limit of {limit} turns.")
+        raise CallOver(out_of_turns(limit))
 
     def unfinished_business(self) -> str | None:
         history = self.scene.memory.history()

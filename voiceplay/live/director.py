@@ -7,6 +7,7 @@ from functools import partial
 
 from voiceplay.caller.speech import Clip
 from voiceplay.lines.line import Hangup, Line
+from voiceplay.live.ending import CallOver
 from voiceplay.live.floor import NEVER, Floor
 from voiceplay.live.frames import Interject, Speech, Stage
 from voiceplay.live.listener import Listener, Memory
@@ -16,12 +17,6 @@ from voiceplay.spec.scenario import Scenario
 GREETING_WAIT_MS = 3000
 _LEAD_IN_MS = 500
 _FAREWELL_WAIT_MS = 4000
-
-
-class CallOver(Exception):
-    def __init__(self, reason: EndReason, detail: str = "") -> None:
-        super().__init__(detail)
-        self.hangup = Hangup(reason, detail)
 
 
 @dataclass(frozen=True)
@@ -59,7 +54,7 @@ class Director(Stage):
             await self.push_frame(Interject(speech, plan.after_ms, partial(self._is_agent_turn, plan.agent_turn)))
         await self.take_turns()
         await self.floor.until(self._has_lingered)
-        raise CallOver(EndReason.CALLER_DONE)
+        raise CallOver(Hangup(EndReason.CALLER_DONE, ""))
 
     def may_speak(self) -> bool:
         """Whether the agent has finished its turn. Raises `CallOver` when it has been silent for too long."""
@@ -76,10 +71,8 @@ class Director(Stage):
             return silence_ms >= (limit_ms if floor.agent_busy else _LEAD_IN_MS if listening else GREETING_WAIT_MS)
         if silence_ms >= limit_ms:
             after = "it joined" if opening else "the caller's turn"
-            raise CallOver(
-                EndReason.SILENCE_LIMIT,
-                f"The agent said nothing for {self.limits.silence_s:g} s after {after}.",
-            )
+            silence = f"The agent said nothing for {self.limits.silence_s:g} s after {after}."
+            raise CallOver(Hangup(EndReason.SILENCE_LIMIT, silence))
         return False
 
     def explain(self, hangup: Hangup) -> Hangup:

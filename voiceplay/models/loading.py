@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,8 +17,8 @@ from voiceplay.models.speech_cache import CachedVoice
 from voiceplay.models.vad import Silero, WebRtc
 from voiceplay.models.whisper_weights import fetch_whisper
 from voiceplay.models.worker import Worker, start_worker
-from voiceplay.processes import side_by_side
-from voiceplay.spec.pipeline import Pipeline, Service
+from voiceplay.processes import Shared, side_by_side
+from voiceplay.spec.pipeline import Pipeline, Service, Tts
 from voiceplay.spec.scenario import Persona
 
 if TYPE_CHECKING:
@@ -69,54 +70,70 @@ async def start_whisper(stack: AsyncExitStack, name: str, device: str, niceness:
     return await stack.enter_async_context(worker)
 
 
-def fetch_models(pipeline: Pipeline, persona: Persona, *, thinks: bool) -> None:
-    """Download and convert whatever is missing. This blocks, so it comes before the event loop."""
+def fetch_models(pipeline: Pipeline, persona: Persona) -> None:
+    """Download and convert what a caller needs to hear and speak. This blocks, so it comes before any call."""
     fetch_whisper(pipeline.whisper)
     if pipeline.tts.provider == "piper":
         fetch_voice(persona.voice or pipeline.tts.voice)
-    if thinks and pipeline.llm.provider == "embedded":
+
+
+def fetch_language_model(pipeline: Pipeline) -> None:
+    if pipeline.llm.provider == "embedded":
         fetch_llm(pipeline.llm.model)
 
 
-async def start_models(stack: AsyncExitStack, pipeline: Pipeline, persona: Persona, *, thinks: bool) -> CallerModels:
-    """Start the caller's models side by side. A caller that follows a script does not think."""
+class ModelPool:
+    """Starts each model once, for all the calls of a run. A caller that follows a script does not think."""
 
-    async def client(service: Service) -> "AsyncOpenAI":
-        from voiceplay.models.hosted import new_client
+    def __init__(self, stack: AsyncExitStack) -> None:
+        self._stack = stack
+        self._whispers, self._pipers = Shared[Worker](), dict[tuple[Path, float], PiperVoice]()
+        self._voices, self._llms = Shared[Voice](), Shared[LanguageModel]()
+        self._clients: Shared[AsyncOpenAI] = Shared()
 
-        return await stack.enter_async_context(new_client(service))
-
-    async def ear() -> Ear:
-        if pipeline.stt.provider == "whisper":
-            worker = await start_whisper(stack, pipeline.stt.model, pipeline.device, CALLER_NICENESS)
-            return WhisperEar(worker, persona.language)
-        from voiceplay.models.hosted import HostedEar
-
-        return HostedEar(await client(pipeline.stt), pipeline.stt, persona.language)
-
-    async def voice() -> Voice:
+    async def for_caller(self, pipeline: Pipeline, persona: Persona, *, thinks: bool) -> CallerModels:
         tts = pipeline.tts.model_copy(update={"voice": persona.voice or pipeline.tts.voice})
-        if tts.provider == "piper":
-            model = fetch_voice(tts.voice)
-            piper = PiperVoice(stack, model, persona.pace, CALLER_NICENESS)
-            if thinks:
-                await piper.start()
-            return CachedVoice(piper, f"{model.absolute()} {model.stat().st_mtime} {persona.pace}")
-        from voiceplay.models.hosted import HostedVoice
+        new_voice = partial(self._new_voice, tts, persona.pace, thinks)
+        async with side_by_side() as group:
+            ear = group.create_task(self._ear(pipeline, persona.language))
+            voice = group.create_task(self._voices.get((repr(tts), persona.pace, thinks), new_voice))
+            llm = group.create_task(self.language_model(pipeline, thinks=thinks))
+        detector: Callable[[], VoiceDetector] = Silero if pipeline.vad == "silero" else WebRtc
+        return CallerModels(ear.result(), voice.result(), llm.result(), detector)
 
-        hosted = await client(tts)
-        return CachedVoice(HostedVoice(hosted, tts, persona.pace), f"{hosted.base_url} {tts} {persona.pace}")
-
-    async def llm() -> LanguageModel | None:
+    async def language_model(self, pipeline: Pipeline, *, thinks: bool) -> LanguageModel | None:
         if not thinks:
             return None
         if pipeline.llm.provider == "embedded":
-            return await stack.enter_async_context(embedded_llm(fetch_llm(pipeline.llm.model), pipeline.device))
+            key = fetch_llm(pipeline.llm.model), pipeline.device
+            return await self._llms.get(key, lambda: self._stack.enter_async_context(embedded_llm(*key)))
         from voiceplay.models.hosted import HostedLlm
 
-        return HostedLlm(await client(pipeline.llm), pipeline.llm)
+        return HostedLlm(await self._client(pipeline.llm), pipeline.llm)
 
-    async with side_by_side() as group:
-        started = group.create_task(ear()), group.create_task(voice()), group.create_task(llm())
-    detector: Callable[[], VoiceDetector] = Silero if pipeline.vad == "silero" else WebRtc
-    return CallerModels(started[0].result(), started[1].result(), started[2].result(), detector)
+    async def _ear(self, pipeline: Pipeline, language: str) -> Ear:
+        if pipeline.stt.provider == "whisper":
+            key = pipeline.stt.model, pipeline.device
+            worker = await self._whispers.get(key, partial(start_whisper, self._stack, *key, CALLER_NICENESS))
+            return WhisperEar(worker, language)
+        from voiceplay.models.hosted import HostedEar
+
+        return HostedEar(await self._client(pipeline.stt), pipeline.stt, language)
+
+    async def _new_voice(self, tts: Tts, pace: float, thinks: bool) -> Voice:
+        if tts.provider == "piper":
+            model = fetch_voice(tts.voice)
+            piper = self._pipers.setdefault((model, pace), PiperVoice(self._stack, model, pace, CALLER_NICENESS))
+            if thinks:
+                await piper.start()
+            return CachedVoice(piper, f"{model.absolute()} {model.stat().st_mtime} {pace}")
+        from voiceplay.models.hosted import HostedVoice
+
+        hosted = await self._client(tts)
+        return CachedVoice(HostedVoice(hosted, tts, pace), f"{hosted.base_url} {tts} {pace}")
+
+    async def _client(self, service: Service) -> "AsyncOpenAI":
+        from voiceplay.models.hosted import new_client
+
+        key = service.base_url, service.api_key_env
+        return await self._clients.get(key, lambda: self._stack.enter_async_context(new_client(service)))

@@ -3,7 +3,6 @@
 import queue
 import threading
 import wave
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Literal
@@ -11,9 +10,10 @@ from typing import IO, Literal
 import numpy as np
 
 from voiceplay.audio.samples import Samples, silence, to_pcm
-from voiceplay.record.events import EVENT, Event
+from voiceplay.errors import VoiceplayError
+from voiceplay.record.events import Event
 from voiceplay.record.secrets import Scrubber
-from voiceplay.record.store import AUDIO_FILE, BACKGROUND_FILE, CLEAN_FILE, EVENTS_FILE
+from voiceplay.record.store import AUDIO_FILE, BACKGROUND_FILE, CLEAN_FILE, EVENTS_FILE, Watch
 
 Track = Literal["caller", "clean", "agent", "background"]
 FLUSH_S = 0.25
@@ -22,7 +22,8 @@ FLUSH_S = 0.25
 class Recorder:
     """Every track starts at sample zero and has no holes. The files are valid after each flush."""
 
-    def __init__(self, folder: Path, rate: int, scrub: Scrubber, watch: Callable[[Event], None]) -> None:
+    def __init__(self, folder: Path, rate: int | None, scrub: Scrubber, watch: Watch) -> None:
+        """With no rate there is no audio."""
         self._folder, self._rate, self._scrub, self._watch = folder, rate, scrub, watch
         self._audio: queue.SimpleQueue[dict[Track, Samples]] = queue.SimpleQueue()
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
@@ -47,15 +48,21 @@ class Recorder:
         self._closing.set()
         self._thread.join()
 
+    def check(self) -> None:
+        if self.failure:
+            problem = f"Could not write the recording in {self._folder}: {self.failure.strerror}."
+            raise VoiceplayError(problem, "Free some space.")
+
     def _run(self) -> None:
         try:
             with self._files, (self._folder / EVENTS_FILE).open("a", encoding="utf-8") as log:
                 last = False
                 while not last:
                     last = self._closing.wait(FLUSH_S)
-                    self._write_audio(last)
+                    if self._rate:
+                        self._write_audio(last)
                     for _ in range(self._events.qsize()):
-                        event = EVENT.validate_python(self._scrub(self._events.get().model_dump()))
+                        event = self._scrub.event(self._events.get())
                         print(event.model_dump_json(), file=log, flush=True)
                         with suppress(OSError):  # a closed terminal must not end the recording
                             self._watch(event)
@@ -81,7 +88,7 @@ class Recorder:
         if name not in self._waves:
             file = self._files.enter_context((self._folder / name).open("wb"))
             writer = self._files.enter_context(wave.open(file, "wb"))  # noqa: SIM115 (the stack closes it)
-            writer.setparams((len(channels), 2, self._rate, 0, "NONE", ""))
+            writer.setparams((len(channels), 2, self._rate or 0, 0, "NONE", ""))
             self._waves[name] = writer, file
         self._waves[name][0].writeframes(to_pcm(np.stack(channels, axis=1)))
         self._waves[name][1].flush()

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from voiceplay.record.events import EVENT, Event
+
 _SHORTEST = 8  # anything shorter could be an ordinary word in a transcript
 _VARIABLES = ("OPENAI_API_KEY", "LIVEKIT_API_KEY", "LIVEKIT_API_SECRET")
 _TOKEN = r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"
@@ -23,3 +25,6 @@ class Scrubber:
         if isinstance(value, dict):
             return {self(key): self(item) for key, item in value.items()}
         return [self(item) for item in value] if isinstance(value, list) else value
+
+    def event(self, event: Event) -> Event:
+        return EVENT.validate_python(self(event.model_dump()))

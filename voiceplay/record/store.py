@@ -3,11 +3,14 @@
 import json
 import re
 import secrets
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, TypeVar
 
+from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from voiceplay.errors import InputError
@@ -20,6 +23,16 @@ RUN_FILE, CALL_FILE, EVENTS_FILE, RESULT_FILE = "run.json", "call.json", "events
 AUDIO_FILE, CLEAN_FILE, BACKGROUND_FILE = "call.wav", "caller_clean.wav", "background.wav"
 
 Kind = TypeVar("Kind")
+Stored = TypeVar("Stored", bound=BaseModel)
+Watch = Callable[[Event], None]
+
+
+class RunInfo(BaseModel):
+    format: int = FORMAT
+    started: datetime
+    files: dict[str, str] = {}
+    """A suite's scenario files, by id."""
+    skipped: list[str] = []
 
 
 class CallInfo(BaseModel):
@@ -60,12 +73,13 @@ class StoredCall:
         return next(iter(self.all(Ended)), crashed)
 
 
-def new_run(store: Path) -> Path:
+def new_run(store: Path, *, files: Mapping[str, str] | None = None, skipped: Sequence[str] = ()) -> Path:
     now = datetime.now(UTC)
+    info = RunInfo(started=now, files=dict(files or {}), skipped=list(skipped))
     folder = store / f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     try:
         folder.mkdir(parents=True)
-        write_whole(folder / RUN_FILE, json.dumps({"format": FORMAT, "started": now.isoformat()}))
+        write_whole(folder / RUN_FILE, info.model_dump_json(indent=2))
     except OSError as error:
         raise InputError(f"Cannot write to {store}: {error.strerror}.", "Choose a folder with --out.") from error
     return folder
@@ -74,21 +88,48 @@ def new_run(store: Path) -> Path:
 def new_call(run: Path, info: CallInfo) -> Path:
     """The call's folder, named after its id, with its call.json in place."""
     stem = re.sub(r"[^\w-]+", "-", info.id)[:80].strip("-") or "call"
+    stem += f"-{info.repeat}" * (info.repeat > 1) + f"-try{info.attempt}" * (info.attempt > 1)
     folder, copy = run / stem, 1
     while folder.exists():
         folder = run / f"{stem}-{(copy := copy + 1)}"
     folder.mkdir()
-    write_whole(folder / CALL_FILE, info.model_dump_json(indent=2, exclude_none=True))
+    write_info(folder, info)
     return folder
+
+
+def write_info(folder: Path, info: CallInfo) -> None:
+    write_whole(folder / CALL_FILE, info.model_dump_json(indent=2, exclude_none=True))
+
+
+def write_events(folder: Path, events: Iterable[Event]) -> None:
+    write_whole(folder / EVENTS_FILE, "".join(f"{event.model_dump_json()}\n" for event in events))
+
+
+def was_placed(folder: Path) -> bool:
+    return (folder / EVENTS_FILE).exists()
+
+
+@contextmanager
+def sole_writer(run: Path) -> Iterator[None]:
+    try:
+        held = FileLock(run / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{run} is still running.", "Wait for it, or stop it and then resume.") from None
+    with held:
+        yield
+
+
+def runs_newest_first(store: Path) -> list[Path]:
+    files = sorted(store.glob(f"*/{RUN_FILE}"), key=lambda file: (file.parent.name[:15], file.stat().st_mtime))
+    return [file.parent for file in reversed(files)]
 
 
 def find_run(name: str | Path | None, store: Path) -> Path:
     """A run given by its folder or its id, or else the newest."""
     if name is None:
-        runs = [file.parent for file in store.glob(f"*/{RUN_FILE}")]
-        if not runs:
+        if not (runs := runs_newest_first(store)):
             raise InputError(f"There are no runs in {store}.", "Place a call first, or name the store with --out.")
-        return max(runs, key=lambda run: (run.name[:15], (run / RUN_FILE).stat().st_mtime))
+        return runs[0]
     for folder in (Path(name), store / name):
         if (folder / RUN_FILE).is_file():
             return folder
@@ -100,15 +141,25 @@ def call_folders(run: Path) -> list[Path]:
 
 
 def read_call(folder: Path) -> StoredCall:
-    file = folder / CALL_FILE
+    return StoredCall(folder, read_info(folder), _read_events(folder / EVENTS_FILE))
+
+
+def read_info(folder: Path) -> CallInfo:
+    return _read(folder / CALL_FILE, CallInfo)
+
+
+def read_run_info(run: Path) -> RunInfo:
+    return _read(run / RUN_FILE, RunInfo)
+
+
+def _read(file: Path, kind: type[Stored]) -> Stored:
     try:
         stored = json.loads(file.read_bytes())
         if stored["format"] > FORMAT:
             raise InputError(f"{file} has format {stored['format']}, from a newer voiceplay.", "Upgrade to read it.")
-        info = CallInfo.model_validate(stored)
+        return kind.model_validate(stored)
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{file} is damaged: {error}", "Restore it, or place the call again.") from error
-    return StoredCall(folder, info, _read_events(folder / EVENTS_FILE))
 
 
 def _read_events(file: Path) -> list[Event]:

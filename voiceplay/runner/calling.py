@@ -1,74 +1,124 @@
-"""Places a planned call: fetches what it needs, starts the models and the agent, and records."""
+"""Places calls: fetches what they need, starts the models and the agent once, and records."""
 
 import asyncio
-import os
-from collections.abc import Callable
-from contextlib import AsyncExitStack
-from datetime import UTC, datetime
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack, ExitStack
 from functools import partial
 from pathlib import Path
 
-from voiceplay.demo.faults import faults_of
+from voiceplay.audio.files import read_mono
+from voiceplay.demo.faults import IN_AUDIO, faults_of
 from voiceplay.demo.launch import Destination, fetch_demo, running_demo
+from voiceplay.demo.text import DeskLine
+from voiceplay.errors import InputError
+from voiceplay.lines.chat import ChatLine, TextLine
 from voiceplay.lines.line import Emit, Line
 from voiceplay.lines.livekit import LiveKitLine, server_from_environment
-from voiceplay.lines.livekit_server import LiveKitServer
 from voiceplay.lines.websocket import WebSocketLine
-from voiceplay.live.call import place_call, prepare_caller
-from voiceplay.models.loading import fetch_models, start_models
-from voiceplay.processes import side_by_side
-from voiceplay.record.events import Event
+from voiceplay.live.text import place_text_call
+from voiceplay.mocks.server import ToolServer, serve_tools
+from voiceplay.mocks.toolbox import ServedTools, Toolbox
+from voiceplay.models.loading import ModelPool, fetch_language_model, fetch_models
+from voiceplay.processes import Shared, side_by_side
 from voiceplay.record.secrets import Scrubber
-from voiceplay.record.store import CallInfo, new_call, new_run
-from voiceplay.runner.scoring import load_ahead
-from voiceplay.spec.agent import Agent
+from voiceplay.record.store import Watch
 from voiceplay.spec.settings import Plan
 
 
-class PlannedCall:
-    """Creating one checks the plan and downloads what is missing. `place` then needs no network but the line."""
+class Dialler:
+    """Creating one checks the plans and downloads what is missing. Calls then need no network but their lines."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan, self._agent = plan, plan.scenario.agent.resolved()
-        kind = (self._agent.address or "").partition(":")[0]
-        if kind == "demo":
-            faults_of(self._agent.address or "")
-        self._is_demo = kind == "demo"
-        self._server = server_from_environment() if kind == "livekit" else None
-        fetch_models(plan.settings.pipeline, plan.scenario.persona, thinks=not plan.scenario.script)
-        self._demo_server = fetch_demo() if self._is_demo else None
-        self.run: Path | None = None
-        """The run's folder, once there is a record in it."""
+    def __init__(self, plans: Sequence[Plan], text_only: bool, stack: AsyncExitStack) -> None:
+        self._text_only, self._stack = text_only, stack
+        self._models, self._demos, self._tools = ModelPool(stack), Shared[Destination](), Shared[ToolServer]()
+        for plan in plans:
+            try:
+                self._check(plan)
+            except InputError as error:
+                raise InputError(f"{plan.id}: {error}") if len(plans) > 1 else error from None
+        spoken = [plan for plan in plans if not self.is_text(plan)]
+        for file in {file for plan in spoken for file in plan.scenario.audio_files}:
+            read_mono(file, 8000)
+        for plan in plans:
+            if not plan.scenario.script:
+                fetch_language_model(plan.settings.pipeline)
+        for plan in spoken:
+            fetch_models(plan.settings.pipeline, plan.scenario.persona)
+        self._demo_server = fetch_demo() if any(plan.scenario.agent.kind == "demo" for plan in spoken) else None
 
-    async def place(self, watch: Callable[[Event], None]) -> None:
-        scenario, settings = self._plan.scenario, self._plan.settings
-        async with AsyncExitStack() as stack:
-            async with side_by_side() as group:
-                starting = group.create_task(self._start_agent(stack))
-                group.create_task(asyncio.to_thread(load_ahead, settings.pipeline))
-                models = await start_models(stack, settings.pipeline, scenario.persona, thinks=not scenario.script)
-                caller = await prepare_caller(scenario, models, settings.seed)
-            destination = starting.result()
-            agent = destination.reach(self._agent) if self._is_demo else self._agent
-            services = (settings.pipeline.llm, settings.pipeline.tts, settings.pipeline.stt)
-            keys = [os.environ.get(service.api_key_env or "", "") for service in services]
-            scrub = Scrubber([*scenario.agent.secrets(), *keys])
-            info = CallInfo(
-                id=self._plan.id,
-                started=datetime.now(UTC),
-                seed=settings.seed,
-                pipeline=settings.pipeline.public(),
-                scenario=scenario.model_copy(update={"agent": scenario.agent.public()}),
-            )
-            self.run = new_run(settings.out)
-            folder = new_call(self.run, CallInfo.model_validate(scrub(info.model_dump(mode="json", exclude_none=True))))
-            await place_call(caller, partial(_new_line, agent, destination.server), folder, scrub, watch)
+    def is_text(self, plan: Plan) -> bool:
+        return self._text_only or plan.scenario.agent.kind == "chat"
 
-    async def _start_agent(self, stack: AsyncExitStack) -> Destination:
-        if self._is_demo:
-            return await stack.enter_async_context(running_demo(self._demo_server, self._agent.sample_rate))
-        return Destination(self._agent.address or "", self._server)
+    def _check(self, plan: Plan) -> None:
+        scenario, agent = plan.scenario, plan.scenario.agent.resolved()
+        Toolbox(scenario.tools)
+        faults = faults_of(agent.address or "") if agent.kind == "demo" else frozenset()
+        if not self.is_text(plan):
+            if agent.kind == "livekit":
+                server_from_environment()
+        elif agent.kind not in ("demo", "chat"):
+            raise InputError("--text needs an agent that takes text.", "Use --agent with demo or a chat+http:// URL.")
+        elif unseen := sorted(faults & IN_AUDIO.keys()):
+            raise InputError(f"The fault '{unseen[0]}' shows only in audio.", "Leave out --text.")
+        elif not all(turn.text for turn in scenario.script):
+            raise InputError("A turn of the script has only `audio`, and this call is in text.", "Add its `text`.")
+
+    async def warm_up(self, plan: Plan) -> None:
+        """Start what the plan's calls share, so that no call waits on a line for it."""
+        scenario, pipeline = plan.scenario, plan.settings.pipeline
+        if self.is_text(plan):
+            await self._models.language_model(pipeline, thinks=not scenario.script)
+            return
+        async with side_by_side() as group:
+            group.create_task(self._destination(plan))
+            group.create_task(self._models.for_caller(pipeline, scenario.persona, thinks=not scenario.script))
+            group.create_task(asyncio.to_thread(__import__, "voiceplay.live.call"))
+            if scenario.tools:
+                group.create_task(self._tool_server(plan))
+
+    async def place(self, plan: Plan, seed: int, attempt: int, folder: Path, watch: Watch) -> None:
+        """A later attempt has the same noise, and a caller that chooses other words."""
+        scenario, pipeline, scrub = plan.scenario, plan.settings.pipeline, Scrubber(plan.secrets())
+        caller_seed = seed + (attempt - 1) * 1_000_003
+        if self.is_text(plan):
+            llm = await self._models.language_model(pipeline, thinks=not scenario.script)
+            new_line = partial(_new_text_line, plan)
+            await place_text_call(scenario, llm, caller_seed, new_line, folder=folder, scrub=scrub, watch=watch)
+            return
+        from voiceplay.live.call import place_call, prepare_caller  # Pipecat takes seconds to import
+
+        models = await self._models.for_caller(pipeline, scenario.persona, thinks=not scenario.script)
+        caller = await prepare_caller(scenario, models, seed, caller_seed)
+        destination = await self._destination(plan)
+        with ExitStack() as serving:
+            tools = None
+            if scenario.tools:
+                toolbox, server = Toolbox(scenario.tools), await self._tool_server(plan)
+                tools = ServedTools(toolbox, serving.enter_context(server.serving(toolbox)))
+            await place_call(caller, partial(_new_line, plan, destination, tools), folder, scrub, watch)
+
+    async def _destination(self, plan: Plan) -> Destination:
+        agent = plan.scenario.agent.resolved()
+        if agent.kind == "demo":
+            demo = partial(running_demo, self._demo_server, agent.sample_rate)
+            return await self._demos.get(agent.sample_rate, lambda: self._stack.enter_async_context(demo()))
+        return Destination(agent.address or "", server_from_environment() if agent.kind == "livekit" else None)
+
+    async def _tool_server(self, plan: Plan) -> ToolServer:
+        port = plan.scenario.agent.tools_port
+        return await self._tools.get(port, lambda: self._stack.enter_async_context(serve_tools(port)))
 
 
-def _new_line(agent: Agent, server: LiveKitServer | None, emit: Emit) -> Line:
-    return LiveKitLine(agent, server, emit) if server else WebSocketLine(agent, emit)
+def _new_line(plan: Plan, destination: Destination, tools: ServedTools | None, emit: Emit) -> Line:
+    agent = plan.scenario.agent.resolved()
+    agent = destination.reach(agent) if agent.kind == "demo" else agent
+    server = destination.server
+    return LiveKitLine(agent, server, emit, tools) if server else WebSocketLine(agent, emit, tools)
+
+
+def _new_text_line(plan: Plan, emit: Emit, now_ms: Callable[[], float]) -> TextLine:
+    scenario, agent = plan.scenario, plan.scenario.agent.resolved()
+    if agent.kind == "demo":
+        return DeskLine(faults_of(agent.address or ""), emit, now_ms)
+    toolbox = Toolbox(scenario.tools) if scenario.tools else None
+    return ChatLine(agent, toolbox, scenario.limits.silence_s, emit, now_ms)

@@ -42,7 +42,7 @@ def score_call(
         *voice.checks,
     ]
     plain = [_waived(check) if info.text_only else check for check in plain]
-    has_own = asked.has_required_judge or any(check.required for check in plain)
+    has_own = asked.has_required_judge or any(check.required for check in plain)  # --text may have waived the rest
     by_default = placed and not has_own and ending.reason in (*conduct.LIMITS, *conduct.COMPLETE)
     judgement = _judgement(analysis, asked, ending, judges, of_goal=by_default and not asked.script)
     judged = [*judgement.checks, *(grade.check(name) for name, grade in judgement.grades.items())]

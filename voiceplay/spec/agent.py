@@ -15,7 +15,9 @@ from voiceplay.spec.model import MisplacedError, Model, Words
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 STAND_IN = re.compile(r"\$\{\w+\}|\[secret\]")  # in a file, and in a record
 _JSON_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
-ADDRESSES = "demo, livekit, livekit:AGENT_NAME or a ws:// or wss:// URL"
+CHAT_PREFIX = "chat+"
+ADDRESSES = "demo, livekit, livekit:AGENT_NAME, or a ws://, wss://, chat+http:// or chat+https:// URL"
+_URLS = ("ws", "wss", "chat+http", "chat+https")
 
 
 class Agent(Model):
@@ -31,6 +33,8 @@ class Agent(Model):
     """A label for the results, such as a commit."""
     tools_port: int = Field(0, ge=0, le=65535)
     """Where the mock tools listen. 0 takes any free port."""
+    paid: bool = False
+    """Each call costs money, so none is tried again unless --retries asks for it."""
 
     @field_validator("address")
     @classmethod
@@ -42,9 +46,9 @@ class Agent(Model):
         if kind == "livekit" and rest.startswith("//"):
             raise ValueError("a LiveKit server goes in LIVEKIT_URL. The address is livekit or livekit:AGENT_NAME.")
         # No message quotes the address: there is no telling where the secret is in one that does not parse.
-        if kind not in ("demo", "livekit", "ws", "wss"):
+        if kind not in ("demo", "livekit", *_URLS):
             raise ValueError(f"this is not an agent's address. Use {ADDRESSES}.")
-        if kind.startswith("ws") and not is_url(address) and not STAND_IN.search(address):
+        if kind in _URLS and not is_url(address) and not STAND_IN.search(address):
             raise ValueError(f"the URL needs a host and a valid port, as in {kind}://localhost:8765/call.")
         return kind + colon + rest
 
@@ -59,6 +63,11 @@ class Agent(Model):
         if isinstance(metadata, list):
             raise ValueError("expected text, or keys with values.")
         return typed(metadata) if isinstance(metadata, dict) else metadata
+
+    @property
+    def kind(self) -> str:
+        """demo, livekit, ws, wss or chat."""
+        return re.split(r"[:+]", with_variables(self.address or "").lower())[0]
 
     def resolved(self) -> "Agent":
         """With each `${NAME}` in the address and headers replaced from the environment."""

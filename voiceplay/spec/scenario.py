@@ -163,6 +163,12 @@ class Scenario(Model):
         return self
 
     @property
+    def has_own_checks(self) -> bool:
+        """Whether it sets any that is required."""
+        marked = (*self.expect, *self.judges.values(), *self.voice.chosen().values())
+        return bool(self.all_thresholds()) or any(dict(one)["required"] for one in marked)
+
+    @property
     def has_required_judge(self) -> bool:
         criteria = (expected for expected in self.expect if expected.needs_a_judge)
         return any(one.required for one in criteria) or any(gate.required for gate in self.judges.values())

@@ -1,23 +1,27 @@
 """Lays settings over one another: flag, `VOICEPLAY_*` variable, scenario, nearest voiceplay.yaml, default."""
 
+import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dotenv import find_dotenv, load_dotenv
 from pydantic import Field
 
 from voiceplay.errors import InputError
+from voiceplay.spec.agent import secrets_in
 from voiceplay.spec.document import Text, parse_yaml, read_document
 from voiceplay.spec.library import PERSONAS, PIPELINES, SCENARIOS, Library
 from voiceplay.spec.model import MisplacedError, Model, canonical, canonical_keys, suggest
-from voiceplay.spec.pipeline import Pipeline
+from voiceplay.spec.pipeline import Pipeline, Service
 from voiceplay.spec.scenario import Scenario
 
 PROJECT_FILE = "voiceplay.yaml"
+MAX_SEED = 2**31
 Layer = dict[Text, Any]
 
 
@@ -30,6 +34,7 @@ class Overrides:
     out: str | Path | None = None
     seed: int | None = None
     assignments: Sequence[str] = ()
+    agent_version: str | None = None
 
 
 class Settings(Model):
@@ -37,7 +42,7 @@ class Settings(Model):
 
     pipeline: Pipeline = Pipeline()
     out: Path = Path("runs")
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(0, ge=0, lt=MAX_SEED)
 
 
 @dataclass(frozen=True)
@@ -48,12 +53,48 @@ class Plan:
     scenario: Scenario
     settings: Settings
 
+    def secrets(self) -> set[str]:
+        """What must never be written down, even if the agent or a model echoes it."""
+        scenario = self.scenario
+        services = [value for _, value in self.settings.pipeline if isinstance(value, Service)]
+        services += [gate.model for gate in scenario.judges.values()] + scenario.voice.judge_models()
+        return scenario.agent.secrets().union(
+            (os.environ.get(service.api_key_env or "", "") for service in services),
+            *(secrets_in([], service.base_url or "", {}) for service in services),
+            *(tool.secrets() for tool in scenario.tools),
+        )
 
-def load_plan(scenario: str | Path, overrides: Overrides) -> Plan:
-    """A scenario, given by path or by name, with every setting that applies to it."""
+
+def load_environment() -> None:
+    """The nearest .env, beneath the variables that are set already."""
+    try:
+        load_dotenv(find_dotenv(usecwd=True), encoding="utf-8-sig")
+    except ValueError as error:
+        raise InputError(f"{find_dotenv(usecwd=True)}: the file is not UTF-8 text.", "Save it as UTF-8.") from error
+
+
+def scenario_path(name: str | Path) -> Path:
     with _placed():
-        path = SCENARIOS.find(Text(str(scenario))).path
-        own = _expanded(read_document(path))
+        return SCENARIOS.find(Text(str(name))).path
+
+
+def as_assignments(values: Mapping[str, Any]) -> list[str]:
+    return [f"{key}={value if isinstance(value, str | Path) else _as_json(value)}" for key, value in values.items()]
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, default=os.fspath, ensure_ascii=False)
+
+
+def load_plan(scenario: str | Path | Mapping[str, Any], overrides: Overrides) -> Plan:
+    """A scenario, given by path, by name or by its keys, with every setting that applies to it."""
+    with _placed():
+        if isinstance(scenario, Mapping):
+            path = Path("scenario")
+            own = _expanded(parse_yaml(_as_json(dict(scenario)).encode(), path.name, Path(), numbered=False))
+        else:
+            path = scenario_path(scenario)
+            own = _expanded(read_document(path))
         project = _project_layer(path.parent)
         if "address" in (own.get(Text("agent")) or {}):
             project.pop(Text("agent"), None)  # its headers were meant for another address
@@ -118,6 +159,8 @@ def _override_layers(overrides: Overrides) -> Iterator[Layer]:
     for name, value, where in given:
         if value not in (None, ""):
             yield _expanded({Text(name, where): Text(str(value), where)})
+    if version := overrides.agent_version or os.environ.get("VOICEPLAY_AGENT_VERSION"):
+        yield {Text("agent"): {Text("version"): Text(version, "--agent-version")}}
     yield from map(_assignment, overrides.assignments)
 
 
