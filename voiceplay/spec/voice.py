@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
-from voiceplay.spec.model import Choice, MisplacedError, Model, OneOrMore, Words, canonical, canonical_keys, suggest
+from voiceplay.spec.model import Choice, Model, OneOrMore, Words, canonical, canonical_keys, suggest
 from voiceplay.spec.pipeline import JudgeModel
 
 Step = Literal["heard", "tool_argument", "read_back"]
@@ -104,6 +104,8 @@ class VoiceChecks(Model):
     @classmethod
     def _read_names(cls, data: Any) -> Any:
         """A name alone turns an evaluator on, so a stored scenario must leave out those that are off."""
+        if isinstance(data, str) and re.match(r"[a-z]{2,3}_[A-Z]{2}-", data):
+            raise ValueError("this key lists the voice evaluators. The caller's voice is `persona.voice`.")
         if isinstance(data, str | list):
             listed = data if isinstance(data, list) else [data]
             entries = [{entry: None} if isinstance(entry, str) else entry for entry in listed]
@@ -134,7 +136,7 @@ class VoiceChecks(Model):
             raise ValueError("`key_entities` needs `facts` with labels, such as {order_number: 47129}.")
         for name in self.key_entities.facts if self.key_entities else ():
             if canonical(name) not in map(canonical, labels):
-                raise MisplacedError(f"key_entities: there is no fact '{name}'. {suggest(name, labels)}", name)
+                raise ValueError(f"key_entities: there is no fact '{name}'. {suggest(name, labels)}")
 
     def public(self) -> Self:
         """Without the parts that can hold a secret."""

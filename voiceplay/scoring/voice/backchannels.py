@@ -40,7 +40,8 @@ def backchannel_naturalness(call: Call) -> Reading:
     faults, earlier = {}, list[Utterance]()
     for index, utterance in found.items():
         start = at(utterance.start_ms)
-        if not any(phrase.end - _EARLY <= start <= max(phrase.end + _LATE, after) for phrase, after in _ends(phrases)):
+        reach = max(start + _EARLY, at(utterance.end_ms))
+        if not any(phrase.end <= reach and start <= max(phrase.end + _LATE, after) for phrase, after in _ends(phrases)):
             faults[index] = "came in the middle of a phrase"
         elif earlier and utterance.start_ms - earlier[-1].start_ms < _SOONEST_MS:
             faults[index] = "came straight after another"

@@ -39,7 +39,7 @@ def evaluate_voice(
     scenario: Scenario, analysis: Analysis, audio: Path | None, transcriber: Transcriber | None, usage: Usage
 ) -> VoiceFindings:
     """`audio` has the caller on the left, and is None for a call in text."""
-    findings = VoiceFindings(entities=trace_entities(scenario, analysis))
+    findings = VoiceFindings(entities=trace_entities(scenario, analysis) if scenario.voice.key_entities else [])
     call = Call(analysis, audio, transcriber, scenario.persona.language) if audio else None
     for name, settings in scenario.voice.chosen().items():
         status: Status

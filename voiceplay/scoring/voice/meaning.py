@@ -43,11 +43,12 @@ def transcription_correctness(call: Call) -> Reading:
 
 def survival(said: str, heard: str) -> tuple[float, str]:
     """0 if a number, a negation or a name changed, and otherwise the share of content words kept. With the loss."""
-    before, after = _content(said), _content(heard)
+    own, other = tokens(said, "en"), tokens(heard, "en")
+    before, after = _content(_closed_up(own, other)), _content(_closed_up(other, own))
     if not after and (before or not heard.strip()):
         return 0, f"nothing was heard of '{said[:60]}'"
     lost, added = missing(before, after), missing(after, before)
-    names = _content(" ".join(_NAME.findall(said)))
+    names = _content(tokens(" ".join(_NAME.findall(said)), "en"))
     for verb, words in (("lost", lost), ("added", added)):
         for word in words:
             kind = "number" if word[0].isdigit() else "negation" if word in _NEGATIONS else "name" * (word in names)
@@ -58,6 +59,16 @@ def survival(said: str, heard: str) -> tuple[float, str]:
     return 1 - changed / max(len(before), len(after), 1), loss
 
 
-def _content(text: str) -> list[str]:
-    words = (_SAME.get(word, word) for word in tokens(text, "en"))
+def _closed_up(words: list[str], other: list[str]) -> list[str]:
+    """With "log in" as one word, if the other text has "login"."""
+    closed: list[str] = []
+    for word in words:
+        if closed and closed[-1] + word in other and closed[-1] + word not in words:
+            word = closed.pop() + word
+        closed.append(word)
+    return closed
+
+
+def _content(every: list[str]) -> list[str]:
+    words = (_SAME.get(word, word) for word in every)
     return [word if word in _NEGATIONS else _ENDING.sub("", word) for word in words if word not in _SKIPPED]

@@ -11,6 +11,11 @@ _ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)(?:T|\b)")
 _DAY_FIRST = re.compile(rf"\b(\d\d?) (?:of )?({'|'.join(MONTHS)})\b")
 _ADDRESS = re.compile(r"[\w.+-]+@[\w.-]+\w|[\w.-]+\.(?:com|org|net|edu|gov|io)\b")
 _NOT_A_COUNT = re.compile(r"\bone(?= (?:moment|second|sec|more)\b)", re.IGNORECASE)
+_DOTTED_TIME = re.compile(
+    r"((?:\b(?:at|by|until|till|from|around) )|(?<![\w$€£.])(?=[\d.]+ ?[ap]\.?m\b))([012]?\d)\.([0-5]\d)"
+    r"(?! ?(?:\d|%|percent|dollar|euro|pound))",
+    re.IGNORECASE,
+)
 _CLAUSE_END = re.compile(r"[.,;:!?]\s")
 _SOUNDS = [
     (r"^kn|^gn", "n"),
@@ -27,6 +32,7 @@ _SOUNDS = [
 def tokens(text: str, language: str) -> list[str]:
     """Runs of letters, and numbers. Digits read one by one make one number, and dates start with the month."""
     text = _ISO_DATE.sub(lambda day: f"{MONTHS[int(day[2]) - 1]} {int(day[3])}, {day[1]}, ", text)
+    text = _DOTTED_TIME.sub(r"\1\2:\3", text)
     text = _ADDRESS.sub(lambda address: address[0].replace("@", " at ").replace(".", " dot "), text)
     words = [word for clause in _CLAUSE_END.split(_NOT_A_COUNT.sub("a", text)) for word in normalize(clause, language)]
     plain = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|(?<=\d) (?:dollars?|euros?|pounds?)\b", "", " ".join(words))
