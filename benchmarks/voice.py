@@ -115,7 +115,6 @@ def fit() -> None:
         return np.array([prosody.timbre_of(voice) for voice, kept in zip(voices, measured, strict=True) if kept])
 
     human, neural, formant = map(figures, (people(True), *machines(True)))
-    # Halved, so that the scores of a class do not all round to one figure.
     for name, yes, no in (("_NOT_A_ROBOT", np.r_[human, neural], formant), ("_A_PERSON", human, neural)):
         weights = np.linalg.solve(np.cov(yes.T) + np.cov(no.T), yes.mean(axis=0) - no.mean(axis=0))
         constant = -weights @ (yes.mean(axis=0) + no.mean(axis=0)) / 2
@@ -220,8 +219,8 @@ def backchannels() -> None:
 
 def read_back() -> None:
     """Piper reads a number back, rightly or with one digit changed, and publishes no text."""
-    random, found = np.random.default_rng(0), defaultdict(Counter)
-    for voice in (JOHN, LJSPEECH) * 8:
+    random, found = np.random.default_rng(1), defaultdict(Counter)
+    for voice in (JOHN, LJSPEECH) * 10:
         right = random.integers(0, 10, random.integers(5, 9))
         wrong = (right + np.eye(len(right), dtype=int)[random.integers(len(right))] * random.integers(1, 10)) % 10
         value = "".join(map(str, right))
@@ -229,7 +228,7 @@ def read_back() -> None:
         for name, digits in (("right", right), ("wrong", wrong)):
             reply = _TRANSCRIBER.model().hear(piper(voice, f"Your order number is {' '.join(map(str, digits))}."))
             turns = [
-                Utterance(speaker=speaker, start_ms=0, end_ms=0, text=text)
+                Utterance(speaker=speaker, start_ms=0, end_ms=0, text=text, confidence=1)
                 for speaker, text in (("caller", asked), ("agent", reply))
             ]
             (entity,) = trace_entities(scenario, Analysis(duration_ms=0, utterances=turns, metrics={}))

@@ -167,7 +167,7 @@ async def test_the_score_command_holds_a_recording_to_a_scenarios_voice_checks(t
     (tmp_path / "checks.yaml").write_text("goal: Ask.\nvoice: {humanness: 0.4, expressiveness: 0.99}\n")
     recording = shutil.copy(talk.call.folder / store.AUDIO_FILE, tmp_path)
     outcome = await finish(await start(tmp_path, "score", recording, "--scenario", "checks.yaml", "--timing-only"))
-    statuses = {check["name"]: check["status"] for check in outcome.call["checks"]}
+    statuses = {check["name"]: check["status"] for check in outcome.call["checks"] if check["kind"] == "voice"}
     assert (outcome.exit_code, statuses) == (1, {"expressiveness": "fail", "humanness": "pass"})
 
 

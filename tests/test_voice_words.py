@@ -78,6 +78,16 @@ def test_a_similar_value_with_a_source_of_its_own_is_no_slip():
     assert traced(*asked[:4], "The order ending 7129 is late.")[1].status == "pass"
 
 
+def test_whispers_miscount_of_a_repeated_digit_is_not_blamed_on_the_agent():
+    def read_back(text, **fields):
+        turns = [("caller", "It is 6523001.", {}), ("agent", text, fields)]
+        return evaluated("key_entities", turns, facts={"order": "6523001"}).entities[0].read_back
+
+    assert read_back("That is 652-301.", confidence=0.9) is None
+    assert read_back("That is 652-301.", confidence=0.9, said="That is 652301.") is False
+    assert read_back("That is 652-3011.", confidence=0.9) is read_back("That is 652-301.") is False
+
+
 def test_a_fact_that_was_not_seen_gives_no_pass_and_the_callers_slip_no_fail():
     assert traced("47129", "Order 47129.")[1].status == "unmeasured"
     assert traced("47129", "Hello.", "hello")[1].status == "unmeasured"

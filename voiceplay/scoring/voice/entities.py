@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any, get_args
 
-from voiceplay.analysis.results import Analysis
+from voiceplay.analysis.results import Analysis, Utterance
 from voiceplay.errors import VoiceplayError
 from voiceplay.scoring.voice.reading import Reading, UnmeasuredError, some, spoken_by
 from voiceplay.scoring.voice.results import Entity
@@ -18,6 +18,7 @@ from voiceplay.spec.voice import KeyEntities, Step
 _NOT_ENTITIES = {"", "yes", "no", "none", "true", "false", "unknown"}
 _MOST_WORDS = 6
 _PHONE_DIGITS = 10
+_REPEATS = re.compile(r"(\d)(?=\1)")
 _IN_PART = {"ending", "ends", "last"}
 
 
@@ -172,9 +173,17 @@ class _Trace:
             right = self._is_in(utterance.text)
             if not right and self._is_in(utterance.said or ""):
                 self._notes.append("read_back: it is right in the agent's text, but was not made out in its audio")
+            elif not right and not utterance.said and self._is_miscounted(utterance):
+                self._notes.append("read_back: Whisper may have miscounted a repeated digit")
             elif right or index in close:
                 texts[index] = utterance.text or utterance.said or ""
         return self._step("read_back", texts, [*self._given, self._policy, *results])
+
+    def _is_miscounted(self, utterance: Utterance) -> bool:
+        """Whisper doubles a digit, or drops one of a run. In text, nothing stands between the agent and the record."""
+        near = self._value.near_miss(tokens(utterance.text, self._language)) if utterance.confidence else None
+        key = self._value.key
+        return bool(near and len(near) != len(key) and _REPEATS.sub("", near) == _REPEATS.sub("", key))
 
     def _step(self, step: str, texts: dict[int, str], sources: list[str]) -> bool | None:
         found = None
