@@ -7,9 +7,10 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from tests.results import a_check, calls_of, run_of
+from voiceplay.record.events import ToolCall
 from voiceplay.report.junit import junit_xml
 from voiceplay.report.markdown import markdown
-from voiceplay.report.terminal import print_suite, progress_line
+from voiceplay.report.terminal import LiveTranscript, print_suite, progress_line
 
 SUITE = run_of(
     calls_of("order", "PPP", checks=[a_check("F", name="judge cx", required=False)]),
@@ -97,3 +98,11 @@ def test_the_terminal_shows_rates_causes_and_evidence():
 def test_users_text_does_not_steer_the_terminal():
     text = shown(odd_run())
     assert "[bold]h" in text and "\x1b" not in text
+
+
+def test_a_tool_that_is_both_served_and_reported_is_shown_once():
+    console = Console(file=io.StringIO())
+    show = LiveTranscript(console)
+    for at_ms, (key, status) in enumerate([("a", "running"), ("mock-1", "running"), ("a", "done"), ("b", "done")]):
+        show(ToolCall(at_ms=at_ms, id=key, name="lookup", arguments={"id": 1}, status=status, mock="mock" in key))
+    assert console.file.getvalue().count("lookup") == 2

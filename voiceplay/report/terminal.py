@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from voiceplay.analysis.agent_text import tools_used
 from voiceplay.analysis.results import Metric
 from voiceplay.record.events import Event, Heard, Joined, Played, ToolCall, Wrote
 from voiceplay.report import wording
@@ -46,7 +47,7 @@ def _line(at_ms: float | None, who: str, text: str) -> Text:
 class LiveTranscript:
     def __init__(self, console: Console) -> None:
         self._console = console
-        self._tools: set[str] = set()
+        self._tools: list[ToolCall] = []
         self._timed = True
 
     def __call__(self, event: Event) -> None:
@@ -60,9 +61,16 @@ class LiveTranscript:
         elif isinstance(event, Wrote):
             self._timed = False
             self._show(event.at_ms, event.speaker, event.text or "(empty)")
-        elif isinstance(event, ToolCall) and event.name and event.id not in self._tools:
-            self._tools.add(event.id)
+        elif isinstance(event, ToolCall) and event.name and self._is_new(event):
             self._show(event.at_ms, "tool", f"{event.name} {wording.as_json(event.arguments)}")
+
+    def _is_new(self, event: ToolCall) -> bool:
+        """A mock and the agent may both tell of one use of a tool."""
+        if any(event.id == earlier.id for earlier in self._tools):
+            return False
+        self._tools.append(event)
+        before, after = (tools_used(events, declared=True) or [] for events in (self._tools[:-1], self._tools))
+        return len(after) > len(before)
 
     def _show(self, at_ms: float, who: str, text: str) -> None:
         self._console.print(_line(at_ms if self._timed else None, who, text), soft_wrap=True)
