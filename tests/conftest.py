@@ -21,6 +21,13 @@ def _no_settings_of_the_users(monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
 @pytest.fixture(scope="session")
 def program():
     try:

@@ -6,12 +6,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from voiceplay.analysis.results import Metric
+from voiceplay.analysis.results import Analysis, Metric
 from voiceplay.scoring.thresholds import check_threshold
 from voiceplay.spec.model import MisplacedError
 from voiceplay.spec.thresholds import METRICS, PER_TURN_METRICS, Threshold, parse_threshold
 
 seeded = settings(derandomize=True, deadline=None, database=None)
+
+
+def held_to(name, rule, metric):
+    analysis = Analysis(duration_ms=0, utterances=[], metrics={name: metric}, tools=None, transcribed=False)
+    return check_threshold(parse_threshold(name, rule), analysis)
 
 
 @pytest.mark.parametrize(
@@ -76,17 +81,17 @@ def test_any_text_is_a_limit_or_a_clear_error(metric, rule):
         ("max < 500", Metric(values=[100], unanswered=2), "pass", "2 more unanswered"),
         ("max < 500", Metric(values=[100], did_not_stop=1), "fail", "did not stop"),
         ("max < 500", Metric(values=[], unmeasured="no turns"), "unmeasured", "no turns"),
-        ("max < 500", Metric(values=[100], voided=[900]), "unmeasured", "voided"),
+        ("max < 500", Metric(values=[100], voided=[900]), "error", "voided"),
         ("count >= 2", Metric(values=[100], voided=[900]), "pass", "the count is 2"),
         ("count >= 1", Metric(values=[], unmeasured="no reply", unanswered=3), "fail", "the count is 0"),
         ("count >= 1", Metric(values=[], unmeasured="no transcripts"), "unmeasured", "no transcripts"),
     ],
 )
 def test_a_check_gives_its_status_and_the_figure(rule, metric, status, reason):
-    check = check_threshold(parse_threshold("response_ms", rule), metric)
+    check = held_to("response_ms", rule, metric)
     assert check.status == status
     assert reason in check.reason
 
 
 def test_a_value_of_zero_is_a_measurement():
-    assert check_threshold(parse_threshold("hearing_wer", "< 0.1"), Metric(value=0)).status == "pass"
+    assert held_to("hearing_wer", "< 0.1", Metric(value=0)).status == "pass"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from voiceplay.analysis.results import Analysis
 from voiceplay.errors import ExitCode
@@ -27,7 +27,7 @@ class Check(BaseModel):
     """Indexes into the call's utterances."""
     failed_at_ms: float | None = None
     """When the failure was on record for good. None if it rests on something that never happened."""
-    irrevocable: bool = Field(False, exclude=True)
+    irrevocable: bool = False
     """One deed fails it for good, so it passes only on a whole call."""
 
 

@@ -35,7 +35,7 @@ def called(wanted: ToolCalled, tools: Sequence[Tool]) -> tuple[Status, str]:
 
 def not_called(unwanted: ToolUse, tools: Sequence[Tool]) -> tuple[Status, str]:
     if calls := _matching(unwanted, tools):
-        return "fail", f"called at {calls[0].at_ms / 1000:.1f} s"
+        return "fail", f"called {counted(len(calls), 'time')}"
     if _unreported(unwanted, tools):
         return "unmeasured", _NO_ARGUMENTS
     return "pass", f"not called; {_summary(tools)}"

@@ -16,7 +16,7 @@ _PROJECT = """\
 pipeline: local
 out: runs
 
-# The agent for scenarios that name none: livekit, livekit:AGENT_NAME, or a ws:// or wss:// URL.
+# The agent for scenarios that name none: livekit, livekit:AGENT_NAME, or a ws:// or chat+http:// URL.
 # For LiveKit, put LIVEKIT_URL, LIVEKIT_API_KEY and LIVEKIT_API_SECRET in .env.
 # agent: livekit:my-agent
 """
@@ -28,9 +28,9 @@ def write_starter_files(folder: Path) -> dict[Path, bool]:
         folder / PROJECT_FILE: _PROJECT,
         folder / SCHEMA_FILE: json.dumps(editor_schema(), indent=1) + "\n",
     }
-    for scenario in sorted((BUILTIN / "scenarios").glob("*.yaml")):
-        text = f"# yaml-language-server: $schema=../{SCHEMA_FILE}\n{scenario.read_text(encoding='utf-8')}"
-        files[folder / "scenarios" / scenario.name] = text
+    for file in sorted([*(BUILTIN / "scenarios").glob("*.*"), *(BUILTIN / "rubrics").glob("*.yaml")]):
+        schema = f"# yaml-language-server: $schema=../{SCHEMA_FILE}\n" * file.match("scenarios/*.yaml")
+        files[folder / file.parent.name / file.name] = schema + file.read_text(encoding="utf-8")
     written = {file: not file.exists() for file in files}
     try:
         for file in filter(written.get, files):
@@ -47,10 +47,12 @@ def editor_schema() -> dict[str, Any]:
     schema.pop("required")
     short = {model.__name__ for model in _subclasses(Model) if model.shorthand} | {"Persona"}
     for name in short & schema["$defs"].keys():
-        schema["$defs"][name]["type"] = ["object", "string", "array"] if name == "Says" else ["object", "string"]
+        schema["$defs"][name]["type"] = ["object", "string", "array"] if name in ("Says", "Wording") else ["object", "string"]
     schema["properties"] |= {
         "facts": {"type": ["object", "string", "array"]},
         "judges": {"type": ["object", "array", "string"]},
+        "voice": {"type": ["object", "array", "string"]},
+        "tools": {"type": ["object", "array", "string"]},
         "$schema": {"type": "string"},
         "pipeline": {"type": ["object", "string"]},
         "out": {"type": "string"},
