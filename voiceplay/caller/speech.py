@@ -1,6 +1,7 @@
 """Makes the caller's audio: from text, or from the user's own files."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from voiceplay.models.vad import sound_in
 from voiceplay.timeline import Span
 
 _LEAD_S, _TAIL_S = 0.005, 0.1
+_HUM = re.compile(r"\b(?:[Mm]m*-?|MM-)(?:hm+|HM+)\b")  # Piper would read out its letters
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Mouth:
     async def clip(self, text: str | None, file: Path | None = None) -> Clip:
         if file:
             return Clip(self._files[file], text)
-        audio = await self._voice.speak(text or "", self._rate)
+        audio = await self._voice.speak(_HUM.sub("Um-hum", text or ""), self._rate)
         return Clip(await asyncio.to_thread(self._trimmed, audio, text), text)
 
     def _speech(self, audio: Samples) -> list[Span]:

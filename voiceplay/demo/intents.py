@@ -20,13 +20,15 @@ DECLINES = re.compile(r"\b(no|nope|thanks?|all set)\b")
 DONE = re.compile(r"\b(bye|goodbye|that is (all|it)|that will be all|nothing else|all i need)")
 
 _BACKCHANNEL = re.compile(r"((okay|yeah|yes|right|sure|i see|got it|all right|huh|oh|ah|hm+) ?)*")
+_STOP = re.compile(r"\b(wait|stop|no|sorry|excuse|(hold|hang) on|listen|manager|\d{3,})\b")
 _SOUNDS_LIKE = {"won": "1", "to": "2", "too": "2", "for": "4", "ate": "8", "o": "0", "oh": "0"}
 _DIGITS = re.compile(rf"\b(?:\d+|{'|'.join(_SOUNDS_LIKE)})(?: (?:\d+|{'|'.join(_SOUNDS_LIKE)}))*\b")
 _ORDER_DIGITS = 5
 
 
 def words_of(heard: str) -> str:
-    """Whisper writes a pause between digits as a comma or a point, which would make an amount of them."""
+    """Whisper writes a pause between digits as a comma or a point, and an eight among them as "A"."""
+    heard = re.sub(r"(?<=\d)[ -]?A[ -]?(?=\d)", "8", heard)
     return " ".join(normalize(re.sub(r"(?<=\d)[.,:/-](?=\d)", " ", heard)))
 
 
@@ -39,8 +41,7 @@ def order_number(words: str, *, expected: bool) -> str | None:
     return next(iter(whole + (plain if expected or re.search(r"\b(order|number)( is)? \d", words) else [])), None)
 
 
-def is_backchannel(heard: str) -> bool:
-    """A lone word is often misheard, so it counts as one unless it clearly asks the agent to stop."""
-    words = normalize(heard)
-    lone = len(words) == 1 and words[0] not in ("wait", "stop", "no", "sorry") and not words[0].isdigit()
-    return lone or bool(_BACKCHANNEL.fullmatch(" ".join(words)))
+def is_backchannel(heard: str, *, brief: bool = False) -> bool:
+    """A lone word or a `brief` sound is often misheard, so it counts unless it clearly asks the agent to stop."""
+    words = words_of(heard)
+    return bool(((brief or " " not in words) and not _STOP.search(words)) or _BACKCHANNEL.fullmatch(words))

@@ -17,7 +17,7 @@ from voiceplay.models.vad import Silero
 from voiceplay.processes import side_by_side
 
 END_OF_TURN_MS = 700
-INTERRUPTION_MS = 600
+INTERRUPTION_MS = 750
 GREETING_DELAY_S = 0.5
 REPROMPT_MS = 4000
 """A short sound with no words in it may be noise, so it is answered only if the caller then stays quiet."""
@@ -100,7 +100,7 @@ class Session:
             self._transcribing -= 1
 
     async def _note(self, text: str, length: int, over_speech: bool) -> None:
-        if over_speech and not self._words and is_backchannel(text):
+        if over_speech and not self._words and is_backchannel(text, brief=length < _SHORT_WORD):
             return
         if text or length > MODEL_RATE or "stops_for_backchannel" in self._faults:
             self._words.append(text)
