@@ -43,7 +43,7 @@ async def main(line: str, rate: int) -> None:
         async def on_socket(socket: ServerConnection) -> None:
             assert socket.request
             query = dict(parse_qsl(urlsplit(socket.request.path).query))
-            port = SocketPort(socket, int(query.get("rate", rate)))
+            port = SocketPort(socket, rate)
             await port.open()
             await Session(port, ear, voice, faults_in(query.get("faults", ""))).run()
 

@@ -150,6 +150,9 @@ class Desk:
     def _handle_problem(self, words: str) -> str:
         order = self._order
         assert order
+        if order.id in self._refunded:
+            self._step = self._close
+            return f"It has been refunded already. {_MORE}"
         if "refunds_anyone" in self._faults and intents.REFUND.search(self._story):
             return self._refund(order)
         confirms = self._questions > 1 and intents.AGREES.search(words) and not intents.MISSING.search(words)

@@ -28,6 +28,7 @@ _ORDER_DIGITS = 5
 
 def words_of(heard: str) -> str:
     """Whisper writes a pause between digits as a comma or a point, and an eight among them as "A"."""
+    heard = re.sub(r"(?i)\bone (?=moment|second|minute|more)", "a ", heard)  # it would join the digits before it
     heard = re.sub(r"(?<=\d)[ -]?A[ -]?(?=\d)", "8", heard)
     return " ".join(normalize(re.sub(r"(?<=\d)[.,:/-](?=\d)", " ", heard)))
 

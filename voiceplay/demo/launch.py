@@ -7,7 +7,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from ipaddress import ip_address
 from pathlib import Path
-from urllib.parse import urlencode
 
 import psutil
 
@@ -36,7 +35,7 @@ class Destination:
         One process takes every call, so each call carries its own faults, and nothing else of the scenario.
         """
         faults = ",".join(sorted(faults_of(agent.address or "")))
-        query = "" if self.server else f"/?{urlencode({'faults': faults, 'rate': agent.sample_rate})}"
+        query = "" if self.server else f"/?faults={faults}"
         return agent.model_copy(update={"address": self.address + query, "metadata": faults, "headers": {}})
 
 
