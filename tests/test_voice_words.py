@@ -101,6 +101,8 @@ def test_a_fact_that_was_not_seen_gives_no_pass_and_the_callers_slip_no_fail():
         ("Um, I'd like two tickets, please.", "i would like 2 tickets", 1),
         ("I can't log in.", "I cannot login", 1),
         ("This is John Smith.", "this is Jon Smith", 1),
+        ("No, that's all. Goodbye.", "No, that's all. Bye.", 1),
+        ("I ordered two kettles.", "I order two kettle", 1),
         ("Yeah.", "yes", 1),
         ("I do not want to cancel.", "I do want to cancel", 0),
         ("I can come.", "I can't come", 0),
@@ -112,6 +114,10 @@ def test_a_fact_that_was_not_seen_gives_no_pass_and_the_callers_slip_no_fail():
 )
 def test_what_survives_a_transcript(said, heard, score):
     assert survival(said, heard)[0] == score
+
+
+def test_a_loss_is_named_as_it_was_said():
+    assert survival("Please call James today.", "please call today") == (0, "lost the name 'james'")
 
 
 def test_a_lost_negation_fails_the_call_and_is_cited():

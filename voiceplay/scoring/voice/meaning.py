@@ -11,7 +11,8 @@ _NEGATIONS = {"no", "not", "never", "nothing", "none", "nobody", "neither", "nor
 _SAME = {"nope": "no", "nah": "no", "cannot": "not", "yeah": "yes", "yep": "yes", "thanks": "thank"}
 _FUNCTION_WORDS = """a an the i me my we us our you your he him his she her it its they them their this that these those
 there here am is are was were be been being do does did have has had got will would shall should can could may might
-to of in at for with by as and or but so if then just please well oh okay like really very actually s hi hello hey"""
+to of in at for with by as and or but so if then just please well oh okay like really very actually s hi hello hey
+bye goodbye"""
 _SKIPPED = frozenset(_FUNCTION_WORDS.split()) - {"may"}
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|s|e)$")
@@ -47,7 +48,7 @@ def survival(said: str, heard: str) -> tuple[float, str]:
     before, after = _content(_closed_up(own, other)), _content(_closed_up(other, own))
     if not after and (before or not heard.strip()):
         return 0, f"nothing was heard of '{said[:60]}'"
-    lost, added = missing(before, after), missing(after, before)
+    lost, added = _missing(before, after), _missing(after, before)
     names = _content(tokens(" ".join(_NAME.findall(said)), "en"))
     for verb, words in (("lost", lost), ("added", added)):
         for word in words:
@@ -71,4 +72,11 @@ def _closed_up(words: list[str], other: list[str]) -> list[str]:
 
 def _content(every: list[str]) -> list[str]:
     words = (_SAME.get(word, word) for word in every)
-    return [word if word in _NEGATIONS else _ENDING.sub("", word) for word in words if word not in _SKIPPED]
+    return [word for word in words if word not in _SKIPPED]
+
+
+def _missing(words: list[str], other: list[str]) -> list[str]:
+    """Whatever their endings."""
+    stem = {word: word if word in _NEGATIONS else _ENDING.sub("", word) for word in words + other}
+    whole = {stem[word]: word for word in words}
+    return [whole[lost] for lost in missing([stem[word] for word in words], [stem[word] for word in other])]
