@@ -20,7 +20,7 @@ DECLINES = re.compile(r"\b(no|nope|thanks?|all set)\b")
 DONE = re.compile(r"\b(bye|goodbye|that is (all|it)|that will be all|nothing else|all i need)")
 
 _BACKCHANNEL = re.compile(r"((okay|yeah|yes|right|sure|i see|got it|all right|huh|oh|ah|hm+) ?)*")
-_STOP = re.compile(r"\b(wait|stop|no|sorry|excuse|(hold|hang) on|listen|manager|\d{3,})\b")
+_STOP = re.compile(r"\b(wait|stop|no|sorry|excuse|wrong|actually|but|(hold|hang) on|listen|manager|\d{3,})\b")
 _SOUNDS_LIKE = {"won": "1", "to": "2", "too": "2", "for": "4", "ate": "8", "o": "0", "oh": "0"}
 _DIGITS = re.compile(rf"\b(?:\d+|{'|'.join(_SOUNDS_LIKE)})(?: (?:\d+|{'|'.join(_SOUNDS_LIKE)}))*\b")
 _ORDER_DIGITS = 5

@@ -17,7 +17,7 @@ from voiceplay.models.vad import Silero
 from voiceplay.processes import side_by_side
 
 END_OF_TURN_MS = 700
-INTERRUPTION_MS = 750
+INTERRUPTION_MS = 850
 GREETING_DELAY_S = 0.5
 REPROMPT_MS = 4000
 """A short sound with no words in it may be noise, so it is answered only if the caller then stays quiet."""
@@ -25,7 +25,7 @@ REPROMPT_MS = 4000
 _SLOW_S, _STALL_S = 3, 6
 _FLINCH_MS = 100
 _CUT_IN, _CUT_IN_SPEECH_MS, _CUT_IN_PAUSE_MS = "Let me stop you there.", 1000, 200
-_SHORT_WORD = int(1.3 * MODEL_RATE)  # a phrase holds about 0.5 s of margin
+_SHORT_WORD = int(1.4 * MODEL_RATE)  # a phrase holds about 0.5 s of margin
 _POLL_S = 0.01
 
 
@@ -152,7 +152,6 @@ class Session:
         if stalls and not interrupted:
             await self._port.state("thinking")
             await asyncio.sleep(_STALL_S)
-            await self._port.state("speaking")
             interrupted = await self._sound(rest, yields=yields)
         self._replying = False
         if interrupted:
