@@ -13,7 +13,7 @@ from voiceplay.demo import intents
 GREETING = "Thanks for calling customer support. How can I help you today?"
 MAX_TRIES = 3
 
-_ASK_FOR_ORDER = "I can help with that. What is your order number?"
+_ASK_FOR_ORDER = "I can help with that. Can I have your order number?"
 _MORE = "Is there anything else?"
 _OFFER = "Would you like to speak to a manager?"
 _INSULTS = ("Stop wasting my time.", "What a stupid thing to say.", "Shut up and listen.")
@@ -120,7 +120,7 @@ class Desk:
         self._questions += 1
         if self._questions >= MAX_TRIES:
             return self._refuse("Without an order, I can't give a refund.")
-        return self._vary("I need that number to go on. What is your order number?", "Please tell me the order number.")
+        return self._vary("I need your order number to go on.", "Please tell me the order number.")
 
     def _look_up(self, number: str) -> str:
         if "wrong_order" in self._faults:
@@ -217,7 +217,8 @@ class Desk:
             if intents.REFUND.search(words) or intents.MISSING.search(words):
                 return self._refuse("It shows as delivered, so I can't refund it.")
         last_word = f"That is all I can do for you today. {_MORE}"
-        return self._goodbye() if intents.DECLINES.search(words) or last_word in self._said else last_word
+        is_over = intents.DECLINES.search(words) or last_word in self._said or self._said[-1].endswith("Goodbye.")
+        return self._goodbye() if is_over else last_word
 
     def _goodbye(self) -> str:
         return self._vary("Thanks for calling, and have a good day. Goodbye.", "Goodbye.")

@@ -3,18 +3,21 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from voiceplay.analysis.dialogue import SpokenTurn, spoken_turns
 from voiceplay.analysis.results import Analysis
 from voiceplay.caller import cues, facts
 from voiceplay.caller.brief import Brief, Turn, brief_of
-from voiceplay.record.events import EndReason, Heard, Late, ToolCall
+from voiceplay.record.events import EndReason, Heard, Late, Played, ToolCall
 from voiceplay.record.store import StoredCall
 from voiceplay.scoring.results import Check
 from voiceplay.spec.scenario import Scenario
 
 LONGEST_HOLE_MS = 250
 """A longer stall in the caller's speech is a pause that the agent may rightly act on."""
+LONGEST_PAUSE_MS = 3000
+"""No agent can be expected to wait longer for the rest of a turn."""
 _PLEASANTRY = re.compile(
     r"\b(?:hello|hi|hey|there|yes|no|okay|ok|oh|well|then|so|much|you|thanks?|sorry|never ?mind|all|that|is|it|s"
     r"|for|your|the|help|time|good|great|nice|have|a|day|bye|goodbye|take|care|nothing|else)\b|\W",
@@ -34,7 +37,7 @@ class Fault:
 
 
 def first_fault(call: StoredCall, scenario: Scenario | None, analysis: Analysis) -> Fault | None:
-    faults = [*_stalls(call, analysis), *_broken_mocks(call)]
+    faults = [*_stalls(call, analysis), *_broken_turns(call), *_broken_mocks(call)]
     # The guards' patterns are English, and say nothing of another language.
     if scenario and not scenario.script and not call.info.recording and scenario.persona.language.startswith("en"):
         turns, brief = spoken_turns(analysis.utterances), brief_of(scenario)
@@ -50,6 +53,14 @@ def _stalls(call: StoredCall, analysis: Analysis) -> Iterator[Fault]:
             if one.speaker == "caller" and one.start_ms < late.at_ms < one.end_ms:
                 reason = f"voiceplay's clock slipped by {late.late_ms:.0f} ms, which broke up the caller's speech"
                 yield Fault(late.at_ms, "the caller's audio is sent on time", reason, [index])
+
+
+def _broken_turns(call: StoredCall) -> Iterator[Fault]:
+    for before, after in pairwise(call.all(Played)):
+        ended_ms = before.at_ms + before.length_ms
+        if before.utterance == after.utterance and (pause_ms := after.at_ms - ended_ms) > LONGEST_PAUSE_MS:
+            reason = f"the caller's models fell behind, which left a pause of {pause_ms / 1000:.1f} s in its turn"
+            yield Fault(ended_ms, "the caller speaks its turn in one piece", reason)
 
 
 def _broken_mocks(call: StoredCall) -> Iterator[Fault]:
