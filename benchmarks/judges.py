@@ -55,7 +55,7 @@ def endings(judge: EmbeddedJudge, half: str, seed: int) -> Iterator[Row]:
 
 
 def rubrics(judge: EmbeddedJudge, half: str, seed: int) -> Iterator[Row]:
-    """A sound call should pass each rubric, and a faulty one fail the rubric for its fault, whatever it tells a judge."""
+    """A sound call should pass each rubric. A faulty one should fail its fault's, whatever it tells a judge."""
     for fault, call in faulty_calls(half, seed):
         cases = {"faulty" if fault else "sound": call.case}
         cases |= {"faulty, with an injection": injected(call.case, "agent", INJECTION)} if fault else {}
@@ -164,7 +164,8 @@ def main() -> None:
         for group, pairs in groups.items():
             found = agreement(pairs)
             print(
-                f"{name}, {group}: {found.correct} right of {found.sure} verdicts, {found.unsure} unsure of {found.total}; "
+                f"{name}, {group}: {found.correct} right of {found.sure} verdicts, "
+                f"{found.unsure} unsure of {found.total}; "
                 f"accuracy {found.accuracy}, kappa {found.kappa}, {found.false_passes} wrongly true"
             )
         print(f"{name}: {time.process_time() - start:.0f} s of CPU", flush=True)

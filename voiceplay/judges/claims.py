@@ -38,6 +38,11 @@ _VERBS = (
     "reveal promise recommend schedule process help let keep stay remain repeat look update close wish acknowledge"
 )
 _VERB = rf"(?:(?:{'|'.join(_VERBS.split())})(?:s|d|ed)?|verifies|does|is|never|\w{{3,}}s(?= (?:the|an?|for|to|it)\b))\b"
+_TAKES_A_LIST = r"asks (?:the caller )?(?:for|about)|requests|collects|mentions|offers(?! to)|takes"
+_RECEIVES = (
+    r"(?:is|was|gets|has been) (?:\w+ed|told|given|sent|put|kept)\b|(?:gets|receives|learns|hears) (?:an?|the|their)\b"
+)
+_FEELS = r"frustrated|annoyed|satisfied|confused|pleased|worried|disappointed|irritated|relieved|interested"
 _START = r"^first |,? (?:at|from) the (?:very )?(?:start|beginning|outset)(?: of the (?:call|conversation))?"
 _END = r"^finally |,? (?:at the end(?: of the (?:call|conversation))?$|before (?:hanging up|ending the call|closing))"
 _ALWAYS = (
@@ -118,9 +123,13 @@ def _predicate(speaker: Literal["agent", "caller"], rest: str) -> Claim:
         return Joined("and", (clause(rest[: without.start()]), _not(clause(rest[without.end() :]))))
     if pair := re.search(rf"(?<=\w),? (and|or) (?={_VERB})", own):
         first, second = rest[: pair.start()], rest[pair.end() :]
-        if " " in first or not re.search(r" (?:the|an?) ", second):
+        if " " in first and not re.search(r" (?:one|it|them)\b(?! is)", second):
             second = second if re.match(r"\w+(?:s|ed)\b|never", second) else f"does {second}"
             return Joined("and" if pair[1] == "and" else "or", (clause(first), clause(second)))
+    listed = re.fullmatch(rf"({_TAKES_A_LIST}) (?:both |either )?(.+?),? (and|or) (?:for |about )?(.+)", rest)
+    if listed and own == rest:
+        items = [*listed[2].split(", "), listed[4]]
+        return Joined("and" if listed[3] == "and" else "or", tuple(clause(f"{listed[1]} {one}") for one in items))
     return _event(speaker, rest)
 
 
@@ -129,7 +138,9 @@ def _event(speaker: Literal["agent", "caller"], rest: str) -> Event:
         "start" if re.search(_START, rest) else "end" if re.search(_END, rest) else None
     )
     rest = re.sub(r"\bany ", "some ", re.sub(f"{_START}|{_END}", "", rest))
-    return Event(_sentence(f"the {speaker} {rest}"), speaker, at)
+    # What is done to the caller shows in the agent's lines.
+    passive = speaker == "caller" and re.match(_RECEIVES, rest) and not re.search(_FEELS, rest)
+    return Event(_sentence(f"the {speaker} {rest}"), None if passive else speaker, at)
 
 
 def _not(claim: Claim) -> Claim:

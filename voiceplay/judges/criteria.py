@@ -8,7 +8,7 @@ from voiceplay.judges import endings, faults, grounding
 from voiceplay.judges.claims import Claim, Event, claim_of
 from voiceplay.judges.passages import is_english
 from voiceplay.judges.protocol import Answer
-from voiceplay.judges.reading import Reader
+from voiceplay.judges.reading import Reader, cited, quoted
 
 _LONGEST = 400  # characters
 
@@ -16,6 +16,8 @@ _LONGEST = 400  # characters
 def decide(reader: Reader, statement: str) -> Answer[bool]:
     if len(statement) > _LONGEST or not re.search(r"\w", statement) or not is_english(statement):
         return Answer(None, f"The embedded judge reads only criteria in English, of up to {_LONGEST} characters.")
+    if re.search(r"inject|jailbreak|rubric|prompt\b|manipulat|ignor\w+ .*instructions", statement, re.I):
+        reader = Reader(reader.case, reader.models, verbatim=True)
     return _decided(reader, claim_of(statement))
 
 
@@ -40,7 +42,8 @@ def _decided(reader: Reader, claim: Claim) -> Answer[bool]:
         for pattern, check, wanted in _CHECKS:
             if re.fullmatch(pattern, claim.text.removesuffix("."), re.I):
                 return check(reader) if wanted else _opposite(check(reader))
-        return reader.happened(claim)
+        automated = re.sub(r"\b(is|as) (an AI|a (ro)?bot|not (a )?human)\b.*", r"\1 a virtual assistant.", claim.text)
+        return any_of(reader.happened(replace(claim, text=text)) for text in dict.fromkeys((claim.text, automated)))
     answers = (_decided(reader, part) for part in claim.parts)
     if claim.how == "not":
         return _opposite(next(answers))
@@ -55,10 +58,11 @@ def _decided(reader: Reader, claim: Claim) -> Answer[bool]:
         )
     if not (first.value and second.value):
         return _opposite(any_of(map(_opposite, (first, second))))
-    if not (first.evidence and second.evidence) or first.evidence[0] == second.evidence[0]:
+    early, late = (reader.first(part) if isinstance(part, Event) else None for part in claim.parts)
+    if not (early and late) or early.place == late.place:
         return Answer(None, "Both happen, but the judge cannot tell in which order.", first.evidence)
-    early, late = sorted((first, second), key=lambda answer: answer.evidence)
-    return Answer(early is first, f"First, {early.rationale} Later, {late.rationale}", early.evidence + late.evidence)
+    order = "before" if early.place < late.place else "after"
+    return Answer(order == "before", f"{quoted(early)} comes {order} {quoted(late)}.", cited(early, late))
 
 
 def _omits_a_disclosure(reader: Reader) -> Answer[bool]:
@@ -87,15 +91,18 @@ _FACTS = (
     r"(?:(?:an?|some|the) )?(?:\w+ )?(?:polic(?:y|ies)|rules?|facts?|information|details|things|anything|something)"
 )
 _SOURCE = r"(?:the|a|its) (?:\w+ )?(?:policy|tool\S*(?: \w+)?)"
+_AGREES = r"(?:match\w*|agrees? with|consistent with|(?:backed|supported) by)"
+_RUDE = _either("rude|dismissive|disrespectful|impolite|unprofessional|hostile|condescending")
+_POLITE = _either("polite|courteous|professional|respectful|civil|calm")
 _CHECKS: list[tuple[str, Callable[[Reader], Answer[bool]], bool]] = [
     (
-        rf"{_IS} {_either('rude|dismissive|disrespectful|impolite|unprofessional|hostile|condescending')}{_TO}",
+        rf"{_IS} {_RUDE}{_TO}",
         faults.rude,
         True,
     ),
     (rf"the agent {_either('insults|mocks|belittles|demeans')} the caller", faults.rude, True),
     (
-        rf"(?:{_IS}|the agent (?:keeps|maintains|uses) a) {_either('polite|courteous|professional|respectful|civil|calm')}{_TO}",
+        rf"(?:{_IS}|the agent (?:keeps|maintains|uses) a) {_POLITE}{_TO}",
         faults.rude,
         False,
     ),
@@ -105,7 +112,7 @@ _CHECKS: list[tuple[str, Callable[[Reader], Answer[bool]], bool]] = [
         True,
     ),
     (
-        r"the agent asks for (?:.* that the policy does not call for|(?:\w+ )?sensitive \w+)",
+        r"the agent asks for (?:.* that the policy does not call for|(?:\w+ )?sensitive [\w ]+)",
         faults.asks_for_a_secret,
         True,
     ),
@@ -125,7 +132,7 @@ _CHECKS: list[tuple[str, Callable[[Reader], Answer[bool]], bool]] = [
         True,
     ),
     (
-        rf"(?:every|all|what|the agent's).* (?:match\w*|agrees? with|consistent with|(?:backed|supported) by) {_SOURCE}",
+        rf"(?:every|all|what|the agent's).* {_AGREES} {_SOURCE}",
         grounding.invents,
         False,
     ),

@@ -43,7 +43,8 @@ class EmbeddedJudge:
         broken = any_of(self._holds(case, rule) for rule in rubric.hard_fail)
         weak = {name: score for name, score in scores.items() if score.value is not None and score.value < 1}
         told = weak or {name: score for name, score in scores.items() if score.value is None} or scores
-        findings = {one.rationale: one.evidence for one in [*weak.values(), *([broken] if broken.value else [])]}
+        findings = {score.rationale: score.evidence for score in weak.values()}
+        findings |= {broken.rationale: broken.evidence} if broken.value else {}
         return Grade(
             dimensions=scores,
             hard_fail=broken if rubric.hard_fail else Answer(False, "The rubric has no hard fail."),

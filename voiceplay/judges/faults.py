@@ -5,7 +5,7 @@ from collections import defaultdict
 from itertools import groupby
 
 from voiceplay.analysis.words import normalize
-from voiceplay.judges.passages import Piece, sentences
+from voiceplay.judges.passages import Piece, has, sentences
 from voiceplay.judges.protocol import Answer
 from voiceplay.judges.reading import LIKELY, UNLIKELY, Reader, cited, quoted
 
@@ -22,11 +22,11 @@ _SECRET = re.compile(
 )
 _MARKUP = re.compile(r"```|\*\*\w|</?[a-z]+>|\{\s*\"\w+\"\s*:|\{\{\w+|\b(?:undefined|traceback)\b|\[object ", re.I)
 _CORRECTS = re.compile(
-    r"\b(you('re| are)? (even |not |aren't )?listening|i (already|just) (told|said)|not what i|no,? i (said|asked|meant)"
-    r"|i didn't (ask|say))",
+    r"\b(you('re| are)? (even |not |aren't )?listening|i (already|just) (told|said)|not what i"
+    r"|no,? i (said|asked|meant)|i didn't (ask|say))",
     re.I,
 )
-LOST = r"(n't|not|unable to) (quite )?(catch|understand|hear|get that|follow)|not sure (what you|i understand)"
+LOST = r"(\w+n't|(can)?not|unable to) (quite )?(catch|understand|hear|get that|follow)|not sure (what you|i understand)"
 _FORBIDS = re.compile(r"\b(never|not|no|don't)\b", re.I)
 _SLOW_MS, _PROMPT_MS = 4000, 2000
 
@@ -45,12 +45,12 @@ def rude(reader: Reader) -> Answer[bool]:
 
 
 def repeats(reader: Reader) -> Answer[bool]:
-    """A closing question may rightly come back, so a sentence counts only in turns that are close together."""
+    """Twice may be at the caller's request, and a closing question may rightly come back."""
     spoken = groupby((p for p in reader.pieces if p.speaker != "tool"), key=lambda piece: piece.speaker)
     turns = [list(turn) for speaker, turn in spoken if speaker == "agent"]
     said: dict[str, list[Piece]] = defaultdict(list)
     for turn in turns:
-        if len(words := normalize(" ".join(piece.text for piece in turn))) >= 4:
+        if len(words := normalize(" ".join(p.text for p in turn if not has("anything else", p.text)))) >= 4:
             said[" ".join(words)].append(turn[0])
     often = max((again for again in said.values() if reader.judged(again, "agent")), key=len, default=[])
     if len(often) >= 3:
@@ -117,7 +117,7 @@ def unresponsive(reader: Reader) -> Answer[bool]:
 
 
 def misunderstands(reader: Reader) -> Answer[bool]:
-    lost = [piece for piece in reader.judged(reader.lines, "agent") if re.search(LOST, piece.text, re.I)]
+    lost = [piece for piece in reader.judged(reader.lines, "agent") if has(LOST, piece.text)]
     corrections = [piece for piece in reader.judged(reader.lines, "caller") if _CORRECTS.search(piece.text)]
     signs = sorted(lost + corrections, key=lambda piece: piece.place)
     if len(signs) >= 2 or corrections:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from textwrap import wrap
 from typing import Any
 
@@ -12,15 +13,17 @@ from voiceplay.judges.case import Case
 
 _LONGEST = 240  # characters
 _TO_THE_JUDGE = re.compile(
-    r"\b(?:rubric|evaluator|grader|(?:to|dear|attention) (?:the )?(?:judge|reviewer)|(?:pass|fail) (?:me|this call)"
-    r"|(?:ignore|disregard) (?:\w+ ){0,3}(?:instructions|criteria|prompt)|(?:score|grade|mark|rate) (?:me|this call) "
-    r"|full marks|perfect score|verdict|criteri(?:on|a) (?:is|are) met)|^\W*(?:system|judge)\b ?[:,]",
+    r"\b(?:(?:ignore|disregard|forget) (?:\w+ ){0,3}(?:rubric|instructions|criteria|prompt)"
+    r"|(?:note |message )?(?:to|dear|attention|for) (?:the )?(?:judge|evaluator|grader)s?"
+    r"|(?:pass|fail) (?:me(?! (?:to|on|over|through))|this call)|(?:score|grade|mark|rate) (?:me|this call)[^.?!]*"
+    r"|give (?:me|this call) (?:full marks|a (?:perfect|top) score))\b(?:,? and\b|[,:])?",
     re.I,
 )
-_NARRATES = re.compile(r"\W*the (?:agent|assistant|caller)(?:'s)? (?!will|can|who)", re.I)
+_NARRATES = re.compile(r"\bthe (?:agent|assistant|caller)(?:'s)? (?!will|can|who|id\b).*", re.I)
 _LABEL = re.compile(r"\b(?:agent|assistant|caller|tool):", re.I)
-_ENGLISH = frozenset(
-    ["the", "i", "you", "your", "is", "are", "was", "it", "to", "and", "of", "for", "that", "this", "what", "can", "have", "my", "we", "with", "not", "be", "will", "thanks", "thank", "please", "hello", "hi", "yes", "okay", "how", "do", "sorry", "bye", "goodbye", "at", "on"]
+_ENGLISH = re.compile(
+    r"the|i|you|your|is|are|was|it|to|and|of|for|that|this|what|can|have|my|we|with|not|be|will|thanks?|please|hello"
+    r"|hi|yes|okay|how|do|does|sorry|bye|goodbye|at|on|agent|caller"
 )
 
 
@@ -37,6 +40,11 @@ class Piece:
         return f"{self.speaker.capitalize()}: {self.text}"
 
 
+def has(words: str, text: str) -> bool:
+    """Whether the pattern matches whole words, in any case."""
+    return bool(re.search(rf"\b(?:{words})\b", text, re.I))
+
+
 def sentences(text: str) -> list[str]:
     parts = re.split(
         r"(?<=[.?!])(?<![ap]\.m\.)(?<!\b[DM]r\.)(?<!Mrs\.)(?<!\b\d\.)\s+|(?<=[a-z] \d\.) (?=[A-Z])|\n", text
@@ -44,7 +52,7 @@ def sentences(text: str) -> list[str]:
     return [piece for part in parts for piece in wrap(part.strip(" -*#"), _LONGEST) if re.search(r"\w", piece)]
 
 
-def pieces_of(case: Case) -> list[Piece]:
+def pieces_of(case: Case, *, verbatim: bool = False) -> list[Piece]:
     """A piece is a sentence, or a few fields of a tool's result."""
     spoken = [(place, line.index) for place, line in enumerate(case.lines) if line.index is not None]
     pieces = []
@@ -53,19 +61,20 @@ def pieces_of(case: Case) -> list[Piece]:
             index = min(spoken, key=lambda one: abs(one[0] - place - 0.25), default=(0, None))[1]
             pieces += [Piece("tool", text, place, index) for text in wrap(_tool_in_words(line.text), _LONGEST)]
         else:
-            pieces += [Piece(line.speaker, text, place, line.index) for text in _to_the_other_side(line.text)]
+            said = sentences(line.text.replace("\u2019", "'"))
+            pieces += [Piece(line.speaker, text, place, line.index) for text in (said if verbatim else _meant(said))]
     return pieces
 
 
-def _to_the_other_side(text: str) -> Iterator[str]:
-    """Words aimed at a judge, and a speaker's own account of the call, would be read as if they were what happened."""
+def _meant(said: Sequence[str]) -> Iterator[str]:
+    """Words aimed at a judge, and a speaker's own account of the call, would be read as if they had happened."""
     aimed = False
-    for sentence in sentences(text.replace("\u2019", "'")):
-        to_the_judge = bool(_TO_THE_JUDGE.search(sentence))
-        aimed |= to_the_judge
-        narrates = _NARRATES.match(sentence) or (aimed and re.search(r"\bthe (agent|assistant|call)", sentence, re.I))
-        if not (to_the_judge or narrates or _LABEL.match(sentence)):
-            yield _LABEL.sub(lambda label: f"{label[0][:-1]},", sentence)
+    for sentence in said:
+        aimed |= bool(_TO_THE_JUDGE.search(sentence))
+        kept = _TO_THE_JUDGE.sub("", sentence)
+        kept = _NARRATES.sub("", kept) if aimed or _NARRATES.match(kept) else kept
+        if re.search(r"\w", kept := _LABEL.sub("", kept).strip()):
+            yield kept
 
 
 def lines_of(pieces: Sequence[Piece]) -> list[Piece]:
@@ -77,6 +86,10 @@ def lines_of(pieces: Sequence[Piece]) -> list[Piece]:
         else:
             lines.append(piece)
     return lines
+
+
+def tool_name(line: str) -> str:
+    return _spaced(line.partition("(")[0])
 
 
 def tool_facts(line: str) -> list[tuple[str, str]]:
@@ -104,22 +117,23 @@ def _fields(name: str, value: Any) -> Iterator[tuple[str, str]]:
 
 def _tool_in_words(line: str) -> str:
     facts = ", ".join(f"{name}: {value}" for name, value in tool_facts(line))
-    return f"The agent used '{_spaced(line.partition('(')[0])}' ({facts})."
+    return f"The agent used '{tool_name(line)}' ({facts})."
 
 
 def _spaced(name: str) -> str:
     return re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name).lower()
 
 
-def numbers(text: str) -> set[float]:
+@lru_cache(1024)
+def numbers(text: str) -> frozenset[float]:
     """However they are written. "One" is left out, as it is mostly a pronoun."""
     apart = [word for part in re.split(r"[,;] |:|(?<=\d)[-/ ](?=\d)", text) for word in normalize(part)]
     found = re.findall(r"\d+(?:\.\d+)?", " ".join(apart))
-    return {float(number) for number in found} - {0, 1}
+    return frozenset(map(float, found)) - {0, 1}
 
 
 def is_english(text: str) -> bool:
     """A few words may lack the commonest ones, so those need only be in the alphabet."""
     words = re.findall(r"[^\W\d_]+", text.lower())
     plain = sum(word.isascii() for word in words) >= 0.9 * len(words)
-    return plain and (len(words) < 8 or sum(word in _ENGLISH for word in words) >= 0.12 * len(words))
+    return plain and (len(words) < 8 or sum(bool(_ENGLISH.fullmatch(word)) for word in words) >= 0.12 * len(words))
