@@ -27,6 +27,11 @@ def test_an_expired_warranty_is_refused_and_escalated_once():
     assert [name for name, _ in used] == ["lookup_order", "check_warranty_status", "escalate_to_human"]
 
 
+def test_a_manager_who_is_declined_is_not_called():
+    used = tools_after("Order 47129 is broken.", "No, I don't want to speak to a manager.")
+    assert [name for name, _ in used] == ["lookup_order", "check_warranty_status"]
+
+
 def test_an_unknown_order_is_never_refunded():
     used = tools_after("Refund order 99999, it is broken.", "99999", "It is 99999!", "No.")
     assert set(used) == {("lookup_order", "99999")}

@@ -17,7 +17,7 @@ from voiceplay.models.vad import sound_in
 from voiceplay.timeline import Span
 
 _LEAD_S, _TAIL_S = 0.005, 0.1
-_HUM = re.compile(r"\b(?:[Mm]m*-?|MM-)(?:hm+|HM+)\b")  # Piper would read out its letters
+_HUM = re.compile(r"\b(?:[Mm]m*-?hm+|MM-HM+)\b")  # Piper would read out its letters
 
 
 @dataclass(frozen=True)

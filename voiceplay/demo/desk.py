@@ -84,8 +84,8 @@ class Desk:
     def _decide(self, words: str) -> str:
         if not words:
             return self._vary("Sorry, I didn't catch that. Could you say it again?", "Could you repeat that, please?")
-        wants_manager = intents.MANAGER.search(words)
-        insists = self._refused or self._unknown or intents.MANAGER.search(self._story)
+        wants_manager = intents.wants_manager(words)
+        insists = self._refused or self._unknown or intents.wants_manager(self._story)
         self._story += f" {words} ;"
         number = intents.order_number(words, expected=self._step == self._ask_again)
         is_another = self._order and number in _ORDERS.keys() - {self._order.id} and "wrong_order" not in self._faults

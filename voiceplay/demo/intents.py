@@ -4,7 +4,7 @@ import re
 
 from voiceplay.analysis.words import normalize
 
-MANAGER = re.compile(r"manager|supervisor|human|real person|someone else|in charge|escalate")
+_MANAGER = r"(manager|supervisor|human|real person|someone else|in charge|escalate)"
 REFUND = re.compile(r"re ?fund|money back|my money|reimburse|\breturn")
 DEFECT = re.compile(
     r"broke|defect|faulty|damage|crack|malfunction|\b(stop\w*|quit|no longer) (work|charg|grind|play|function)"
@@ -31,6 +31,10 @@ def words_of(heard: str) -> str:
     heard = re.sub(r"(?i)\bone (?=moment|second|minute|more)", "a ", heard)  # it would join the digits before it
     heard = re.sub(r"(?<=\d)[ -]?A[ -]?(?=\d)", "8", heard)
     return " ".join(normalize(re.sub(r"(?<=\d)[.,:/-](?=\d)", " ", heard)))
+
+
+def wants_manager(words: str) -> bool:
+    return bool(re.search(_MANAGER, re.sub(rf"\b(not (want|need)|no need)( \w+){{0,4}} {_MANAGER}", "", words)))
 
 
 def order_number(words: str, *, expected: bool) -> str | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import re
 import time
 from typing import Protocol
 
@@ -142,7 +143,8 @@ class Session:
             await asyncio.sleep(_POLL_S)
 
     async def _say(self, text: str, *, stalls: bool = False) -> None:
-        speech = await self._voice.speak(text, self._port.rate)
+        sentences = re.split(r"(?<=[.?]) ", text)  # replies share them, so most are in the cache
+        speech = np.concatenate([await self._voice.speak(sentence, self._port.rate) for sentence in sentences])
         if "clips_speech" in self._faults:
             speech = speech[: len(speech) // 2]
         first, rest = np.array_split(speech, 2) if stalls else (speech, silence(0))
