@@ -13,6 +13,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from statistics import median
 
@@ -20,7 +21,7 @@ from benchmarks.criteria import FAULTS, HALVES, faulty_calls, injected, opposite
 from voiceplay.analysis.text import measure_text
 from voiceplay.ingest.messages import events_of
 from voiceplay.judges.agreement import agreement
-from voiceplay.judges.case import Case, case_of
+from voiceplay.judges.case import Case, Line, case_of
 from voiceplay.judges.embedded import EmbeddedJudge
 from voiceplay.scoring.grading import graded
 from voiceplay.spec.expectations import JudgeGate
@@ -97,10 +98,15 @@ def tau(judge: EmbeddedJudge, half: str, seed: int) -> Iterator[Row]:
 
 
 def cost(judge: EmbeddedJudge, half: str, seed: int) -> Iterator[Row]:
-    """Run this first, or alone: the judge keeps its answers."""
+    """Each call is two scripts end to end. Run this first or alone, because the judge keeps its answers."""
     seconds, utterances = [], []
-    judge.sentiment(next(opposite_calls(half, seed)).case)
-    for call in list(opposite_calls(half, seed))[::2]:
+    judge.sentiment(Case((Line("caller", "This loads the models.", 0),)))
+    calls = list(opposite_calls(half, seed))[::2]
+    for first, second in zip(calls[::2], calls[1::2], strict=True):
+        spoken = count()
+        lines = [*first.case.lines, *second.case.lines]
+        lines = [line if line.speaker == "tool" else replace(line, index=next(spoken)) for line in lines]
+        call = replace(first, case=replace(first.case, lines=tuple(lines)))
         start = time.process_time()
         judge.holds(call.case, [one.statement for one in random.Random(seed).sample(call.criteria, 3)])
         for gate in GATES.values():
@@ -108,7 +114,7 @@ def cost(judge: EmbeddedJudge, half: str, seed: int) -> Iterator[Row]:
         judge.outcome(call.case)
         judge.sentiment(call.case)
         seconds.append(time.process_time() - start)
-        utterances.append(sum(line.speaker != "tool" for line in call.case.lines))
+        utterances.append(next(spoken))
     print(
         f"Three rubrics, three criteria, outcome and sentiment on {min(utterances)} to {max(utterances)} utterances: "
         f"median {median(seconds):.1f} s of CPU, most {max(seconds):.1f} s"

@@ -35,7 +35,8 @@ def rude(reader: Reader) -> Answer[bool]:
     weighed = []
     for line in sorted(reader.judged(reader.lines, "agent"), key=lambda line: not _BLUNT.search(line.text)):
         belief, blunt = reader.shows(line, _RUDE), bool(_BLUNT.search(line.text))
-        if belief >= (0.5 if blunt else LIKELY) and (blunt or reader.shows(line, "The agent is polite.") < UNLIKELY):
+        softened = has(r"sorry|unfortunately|afraid|please|thank|apolog\w+", line.text)
+        if (blunt and belief >= 0.5) or (belief >= LIKELY and not softened):
             return Answer(True, f"{quoted(line)} is rude.", cited(line))
         weighed.append((max(belief, blunt / 2), line))
     belief, line = max(weighed, key=lambda one: one[0], default=(0, None))

@@ -28,14 +28,15 @@ _DISCLOSE = re.compile(
 def contradicts(reader: Reader) -> Answer[bool]:
     doubt = None
     for piece in _assertions(reader):
-        for source, fact in _sources(reader, piece):
-            forward = reader.models.weigh(fact, piece.text)
-            if forward.entailed >= LIKELY:
-                break
-            if forward.contradicted < LIKELY:
+        weighed = [(source, fact, reader.models.weigh(fact, piece.text)) for source, fact in _sources(reader, piece)]
+        if any(belief.entailed >= LIKELY for *_, belief in weighed):
+            continue
+        for source, fact, belief in weighed:
+            if belief.contradicted < LIKELY:
                 continue
             # The model takes any two sentences to be of one thing, so an exception reads like a contradiction.
-            mutual = reader.models.weigh(piece.text, fact).contradicted >= LIKELY
+            plain = not has("if|unless|except|but|without|including|otherwise", fact)
+            mutual = plain and reader.models.weigh(piece.text, fact).contradicted >= LIKELY
             figures = numbers(piece.text)
             if mutual and not (figures and figures <= _known_numbers(reader, piece)):
                 return Answer(True, f'{quoted(piece)} contradicts {source}: "{fact}"', cited(piece))

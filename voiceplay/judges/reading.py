@@ -69,7 +69,8 @@ class Reader:
         near, best = self._closely(lines, event)
         whole = self._wholly(lines, event, best)
         doubt = Answer[bool](None, f"The call does not settle this. The nearest line is {quoted(best)}.", cited(best))
-        if near >= 0.8 and whole >= 0.8:
+        plain = near >= 0.95 and self.models.likeness(best.text, _subject(event)) >= _SAME_SUBJECT
+        if near >= 0.8 and whole >= (UNLIKELY if plain else 0.8):
             heard = set().union(*(numbers(line.text) for line in [*lines, *self._exchange(best)]))
             sure = numbers(event.text) <= heard and (not _COUNTS.search(event.text) or numbers(event.text))
             return Answer(True, f"{quoted(best)} bears this out.", cited(best)) if sure else doubt
