@@ -1,11 +1,15 @@
 """The shipped scenarios against the demo's desk, with a script in place of the caller's model."""
 
+import asyncio
+import json
+
 import pytest
+from websockets.asyncio.client import connect
 
 import voiceplay
 from benchmarks.faults import EXPECTED, SCENARIOS, scenario_file
 from voiceplay.demo.faults import IN_AUDIO, IN_WORDS
-from voiceplay.demo.launch import Destination
+from voiceplay.demo.launch import Destination, running_demo
 from voiceplay.lines.livekit_server import LiveKitServer
 from voiceplay.spec.agent import Agent
 from voiceplay.spec.settings import Overrides, load_plan
@@ -61,3 +65,19 @@ def test_a_call_carries_its_faults_to_the_demo_and_nothing_of_the_scenario():
 
     assert (in_room.address, in_room.metadata) == ("livekit:demo", "rude,slow")
     assert (on_socket.address, on_socket.headers) == ("ws://127.0.0.1:8000/?faults=rude,slow", {})
+
+
+async def test_one_demo_takes_calls_with_different_faults_at_once():
+    async def greeting_bytes(address):
+        size = 0
+        async with connect(demo.reach(Agent(address=address)).address, proxy=None) as socket:
+            async for message in socket:
+                if isinstance(message, bytes):
+                    size += len(message)
+                elif size and json.loads(message).get("state") == "listening":
+                    break
+        return size
+
+    async with running_demo(None, 16_000) as demo:
+        whole, clipped = await asyncio.gather(greeting_bytes("demo"), greeting_bytes("demo:clips_speech"))
+    assert clipped / whole == pytest.approx(0.5, abs=0.1)
