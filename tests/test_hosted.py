@@ -12,8 +12,8 @@ from voiceplay.errors import InputError, ModelError
 from voiceplay.models import hosted, speech_cache
 from voiceplay.models.loading import ModelPool
 from voiceplay.models.protocols import Message
+from voiceplay.spec.persona import Persona
 from voiceplay.spec.pipeline import Llm
-from voiceplay.spec.scenario import Persona
 from voiceplay.spec.settings import Overrides, load_settings
 
 KEY = "sk-test-abcdefghijklmnop"

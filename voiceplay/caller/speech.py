@@ -14,6 +14,7 @@ from voiceplay.audio.samples import MODEL_RATE, Samples, resample
 from voiceplay.errors import ModelError
 from voiceplay.models.protocols import Voice
 from voiceplay.models.vad import sound_in
+from voiceplay.spec.persona import Persona
 from voiceplay.timeline import Span
 
 _LEAD_S, _TAIL_S = 0.005, 0.1
@@ -29,8 +30,8 @@ class Clip:
 class Mouth:
     """Files play as they are. Synthesized speech is set to their level, so that one SNR holds for both."""
 
-    def __init__(self, voice: Voice, rate: int, files: Sequence[Path]) -> None:
-        self._voice, self._rate = voice, rate
+    def __init__(self, voice: Voice, rate: int, files: Sequence[Path], persona: Persona, seed: int) -> None:
+        self._voice, self._rate, self._persona, self._seed = voice, rate, persona, seed
         self._files = {path: read_mono(path, rate) for path in files}
         spoken = [audio[start:end] for audio in self._files.values() for start, end in self._speech(audio)]
         self.level = active_rms(np.concatenate(spoken), []) if spoken else SPEECH_RMS

@@ -194,7 +194,7 @@ def install(pipeline: options.Pipeline = None, as_json: options.Json = False) ->
     from voiceplay.demo.launch import fetch_demo
     from voiceplay.judges.loading import prepare_judge
     from voiceplay.models.loading import fetch_language_model, fetch_models
-    from voiceplay.spec.scenario import Persona
+    from voiceplay.spec.persona import Persona
     from voiceplay.spec.settings import Overrides, load_settings
 
     models = load_settings(Overrides(pipeline=pipeline)).pipeline

@@ -14,7 +14,6 @@ from pipecat.pipeline.pipeline import Pipeline
 from pipecat.pipeline.worker import PipelineParams, PipelineWorker
 from pipecat.workers.runner import WorkerRunner
 
-from voiceplay.audio.files import read_mono
 from voiceplay.audio.noise import NoiseBed
 from voiceplay.audio.samples import silence
 from voiceplay.caller.brief import brief_of
@@ -23,15 +22,14 @@ from voiceplay.caller.speech import Clip, Mouth
 from voiceplay.lines.line import Emit, Line
 from voiceplay.live.callers import ScriptedCaller, SimulatedCaller
 from voiceplay.live.director import Director, Scene
+from voiceplay.live.effects import ChannelEffects, NoiseMixer, noise_bed
 from voiceplay.live.ending import INTERRUPTED, CallOver, ending_of, out_of_time
 from voiceplay.live.floor import Floor
 from voiceplay.live.frames import Stage, Tick
 from voiceplay.live.listener import Listener, Memory
 from voiceplay.live.stages import (
     BargeInInjector,
-    ChannelEffects,
     LineOutput,
-    NoiseMixer,
     Player,
     TextToSpeech,
 )
@@ -66,11 +64,11 @@ async def prepare_caller(scenario: Scenario, models: CallerModels, seed: int, wo
     rate = scenario.agent.sample_rate
     lines = [(turn.text, turn.audio) for turn in scenario.script]
     interjections = [(plan.say, plan.audio) for plan in scenario.barge_in]
-    mouth = await asyncio.to_thread(Mouth, models.voice, rate, [file for _, file in lines + interjections if file])
+    files = [file for _, file in lines + interjections if file]
+    mouth = await asyncio.to_thread(Mouth, models.voice, rate, files, scenario.persona, seed)
     noise = user = None
     if scenario.noise:
-        clip = await asyncio.to_thread(read_mono, scenario.noise.clip, rate)
-        noise = await asyncio.to_thread(NoiseBed, clip, rate, mouth.level, scenario.noise.snr_db, seed)
+        noise = await asyncio.to_thread(noise_bed, scenario.noise, rate, mouth.level, seed)
     if models.llm and not scenario.script:
         user = SimUser(brief_of(scenario), models.llm, words_seed)
         await user.prepare([])

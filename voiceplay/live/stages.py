@@ -7,7 +7,6 @@ from collections import Counter
 import numpy as np
 from pipecat.frames.frames import Frame
 
-from voiceplay.audio.noise import NoiseBed
 from voiceplay.audio.samples import silence
 from voiceplay.caller.speech import Mouth
 from voiceplay.lines.line import Line
@@ -15,7 +14,6 @@ from voiceplay.live.floor import Floor
 from voiceplay.live.frames import Interject, Say, Speech, Stage, Synthesize, Tick
 from voiceplay.record.events import Late, Played
 from voiceplay.record.recorder import Recorder
-from voiceplay.spec.scenario import Channel
 
 LATE_MS = 10
 """A frame sent later than this is recorded, and voids the timings that it touched."""
@@ -89,18 +87,6 @@ class TextToSpeech(Stage):
                 clause.speech.clips.append(await self._mouth.clip(clause.text))
 
 
-class NoiseMixer(Stage):
-    """Adds to every tick, so the noise runs unbroken through pauses and barge-ins."""
-
-    def __init__(self, bed: NoiseBed) -> None:
-        super().__init__()
-        self._bed = bed
-
-    async def handle(self, frame: Frame) -> None:
-        if isinstance(frame, Tick):
-            frame.mix += self._bed.next(len(frame.mix))
-
-
 class BargeInInjector(Stage):
     """Holds ready-made speech until the detector has heard the agent talk for long enough."""
 
@@ -125,23 +111,6 @@ class BargeInInjector(Stage):
         if due := next((held for held in self._waiting if held.in_turn() and spoken_ms >= held.after_ms), None):
             self._player.start(due.speech)
             self._playing = due.speech
-
-
-class ChannelEffects(Stage):
-    def __init__(self, channel: Channel, rate: int, seed: int) -> None:
-        from voiceplay.audio.channel import Echo, PacketLoss, TelephoneCodec  # SciPy's filters load slowly
-
-        super().__init__()
-        delay = round(channel.echo_delay_ms * rate / 1000)
-        self._echo = None if channel.echo_db is None else Echo(delay, channel.echo_db)
-        self._codec = TelephoneCodec(rate) if channel.codec == "mulaw" else None
-        self._loss = PacketLoss(rate, channel.packet_loss_pct, seed)
-
-    async def handle(self, frame: Frame) -> None:
-        if isinstance(frame, Tick):
-            if self._echo:
-                frame.mix += self._echo.next(frame.received.voice, len(frame.mix))
-            frame.mix = self._loss(self._codec(frame.mix) if self._codec else frame.mix)
 
 
 class LineOutput(Stage):

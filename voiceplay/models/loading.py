@@ -18,8 +18,8 @@ from voiceplay.models.vad import Silero, WebRtc
 from voiceplay.models.whisper_weights import fetch_whisper
 from voiceplay.models.worker import Worker, start_worker
 from voiceplay.processes import Shared, side_by_side
+from voiceplay.spec.persona import Persona
 from voiceplay.spec.pipeline import Pipeline, Service, Tts
-from voiceplay.spec.scenario import Persona
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI

@@ -45,6 +45,7 @@ class CallInfo(BaseModel):
     repeat: int = 1
     attempt: int = 1
     """A planned call is one `id` and `repeat`. Its last attempt counts."""
+    cell: dict[str, str] = {}
     mode: Literal["audio", "text"] = "audio"
     text_only: bool = False
     """The user asked for text, and so waived the checks that need audio."""

@@ -66,6 +66,18 @@ class Provenance(BaseModel):
     """Of the models that played the caller and transcribed the call."""
 
 
+Cause = Literal["hearing", "reasoning", "speaking", "turn_taking", "tester", "unsure"]
+
+
+class Diagnosis(BaseModel):
+    cause: Cause
+    reason: str
+    replays: dict[str, Verdict] = {}
+    """By condition: `text`, `clean` and `degraded`. One that could not be placed, or would repeat another, is absent."""
+    dir: str | None = None
+    """The run that holds the replays."""
+
+
 class CallResult(Analysis):
     id: str
     scenario: str | None
@@ -82,6 +94,11 @@ class CallResult(Analysis):
     repeat: int = 1
     attempt: int = 1
     provenance: Provenance = Provenance()
+    cell: dict[str, str] = {}
+    """In a sweep, the value of each key that was varied."""
+    diagnosis: Diagnosis | None = None
+    caller_notes: list[str] = []
+    """What a reader must know of the caller's voice, such as that its accent is simulated."""
 
     outcome: Outcome | Literal["unsure"] | None = None
     """None if no judge was asked, as for `sentiment`."""

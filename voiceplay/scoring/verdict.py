@@ -75,6 +75,7 @@ def score_call(
         seed=info.seed,
         repeat=info.repeat,
         attempt=info.attempt,
+        cell=info.cell,
         provenance=provenance(info, scenario, judgement.models),
         outcome=judgement.outcome and (judgement.outcome.value or "unsure"),
         sentiment=judgement.sentiment and (judgement.sentiment.value or "unsure"),

@@ -5,8 +5,9 @@ from typing import Literal
 
 from voiceplay.spec.document import SUFFIXES, read_document
 from voiceplay.spec.model import canonical
+from voiceplay.spec.persona import Persona
 from voiceplay.spec.pipeline import Pipeline
-from voiceplay.spec.scenario import Persona, Scenario
+from voiceplay.spec.scenario import Scenario
 from voiceplay.spec.settings import PROJECT_FILE
 from voiceplay.spec.tools import is_tool_file
 

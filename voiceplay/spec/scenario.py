@@ -1,77 +1,20 @@
 """A scenario: who calls, about what, over what kind of line, and what must hold."""
 
-import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from voiceplay.spec.agent import Agent
+from voiceplay.spec.channel import Channel, Noise
 from voiceplay.spec.document import SUFFIXES, Text, read_text
 from voiceplay.spec.expectations import Expectation, JudgeGate
-from voiceplay.spec.library import NOISE_CLIPS
-from voiceplay.spec.model import Choice, File, MisplacedError, Model, OneOrMore, Words, canonical, canonical_keys
+from voiceplay.spec.model import MisplacedError, Model, OneOrMore, Words, canonical, canonical_keys
+from voiceplay.spec.persona import Persona
+from voiceplay.spec.probes import BargeIn, ScriptTurn
 from voiceplay.spec.thresholds import Threshold, check_metric, parse_threshold
 from voiceplay.spec.tools import MockTools
 from voiceplay.spec.voice import VoiceChecks
-
-
-class Persona(Model):
-    identity: str = ""
-    personality: str = ""
-    constraints: OneOrMore[Words] = []
-    language: Choice[str] = "en"
-    voice: Words | None = None
-    pace: float = Field(1.0, ge=0.5, le=2.0)
-
-    @field_validator("language")
-    @classmethod
-    def _is_a_code(cls, language: str) -> str:
-        if not re.fullmatch(r"[a-z]{2,3}(_\w+)?", language):
-            raise ValueError(f"'{language}' is not a language code. Use one such as en, de or pt-BR.")
-        return language
-
-
-class Noise(Model):
-    shorthand = "clip"
-
-    clip: Annotated[File, BeforeValidator(lambda name: NOISE_CLIPS.find(name) if isinstance(name, Text) else name)]
-    snr_db: float = Field(15, ge=-20, le=100)
-
-
-class Channel(Model):
-    codec: Choice[Literal["pcm", "mulaw"]] = "pcm"
-    packet_loss_pct: float = Field(0, ge=0, le=100)
-    echo_db: float | None = Field(None, le=0)
-    echo_delay_ms: float = Field(120, ge=40, le=2000)
-
-
-class ScriptTurn(Model):
-    shorthand = "text"
-
-    text: Words | None = None
-    audio: File | None = None
-    interrupt_after_ms: float | None = Field(None, ge=0)
-
-    @model_validator(mode="after")
-    def _has_speech(self) -> Self:
-        if not self.text and not self.audio:
-            raise ValueError("a turn needs `text` or `audio`.")
-        return self
-
-
-class BargeIn(Model):
-    agent_turn: int = Field(ge=1)
-    after_ms: float = Field(800, ge=0)
-    say: Words | None = None
-    audio: File | None = None
-    agent_should: Choice[Literal["stop", "continue"]] = "stop"
-
-    @model_validator(mode="after")
-    def _has_speech(self) -> Self:
-        if not self.say and not self.audio:
-            raise ValueError("a barge-in needs `say` or `audio`.")
-        return self
 
 
 class Limits(Model):
@@ -176,7 +119,7 @@ class Scenario(Model):
     @property
     def audio_files(self) -> list[Path]:
         files = [turn.audio for turn in self.script] + [plan.audio for plan in self.barge_in]
-        return [file for file in (*files, self.noise and self.noise.clip) if file]
+        return [file for file in (*files, *(self.noise.files if self.noise else ())) if file]
 
     def public(self) -> "Scenario":
         """Without the parts that can hold a secret."""

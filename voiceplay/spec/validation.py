@@ -7,9 +7,9 @@ from voiceplay.errors import InputError
 from voiceplay.spec.document import read_document
 from voiceplay.spec.kinds import files_in, kind_of
 from voiceplay.spec.model import Model
+from voiceplay.spec.persona import Persona
 from voiceplay.spec.pipeline import Pipeline
 from voiceplay.spec.rubric import Rubric
-from voiceplay.spec.scenario import Persona
 from voiceplay.spec.settings import Overrides, check_project_file, load_plan
 from voiceplay.spec.tools import ToolFile
 
