@@ -6,7 +6,20 @@ from typing import TYPE_CHECKING, Any
 from voiceplay.errors import InputError, VoiceplayError
 
 if TYPE_CHECKING:
-    from voiceplay.api import CallResult, Comparison, RunResult, acall, arun, call, compare, load_run, run, score
+    from voiceplay.api import (
+        CallResult,
+        Comparison,
+        RunResult,
+        acall,
+        arun,
+        asweep,
+        call,
+        compare,
+        load_run,
+        run,
+        score,
+        sweep,
+    )
 
 __all__ = [
     "CallResult",
@@ -16,11 +29,13 @@ __all__ = [
     "VoiceplayError",
     "acall",
     "arun",
+    "asweep",
     "call",
     "compare",
     "load_run",
     "run",
     "score",
+    "sweep",
 ]
 
 # These libraries read their switch once, when first imported. Child processes inherit it.

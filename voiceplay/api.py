@@ -10,15 +10,18 @@ from voiceplay.errors import InputError
 from voiceplay.record.store import find_run
 from voiceplay.report.html import write_report
 from voiceplay.runner.batch import Batch, Request, one_call, plan_batch
+from voiceplay.runner.diagnosis import diagnose
 from voiceplay.runner.paths import score_paths
 from voiceplay.runner.scoring import read_run
 from voiceplay.runner.suite import Suite
+from voiceplay.runner.sweep import SweepRequest, plan_sweep
 from voiceplay.scoring.comparison import Comparison as Comparison
 from voiceplay.scoring.comparison import compare_runs
 from voiceplay.scoring.results import CallResult as CallResult
 from voiceplay.scoring.results import RunResult as RunResult
 from voiceplay.spec.selection import Filter
-from voiceplay.spec.settings import Overrides, as_assignments, load_environment, load_plan, load_settings
+from voiceplay.spec.settings import Overrides, as_written, load_environment, load_plan, load_settings
+from voiceplay.spec.sweep import new_design
 
 Place = str | os.PathLike[str]
 Result = TypeVar("Result")
@@ -38,15 +41,26 @@ class Options(TypedDict, total=False):
 class CallOptions(Options, total=False):
     text: bool
     retries: int | None
+    diagnose: bool
 
 
-class RunOptions(CallOptions, total=False):
+class _ManyOptions(CallOptions, total=False):
     repeat: int
     jobs: int
+    resume: bool
+
+
+class SweepOptions(_ManyOptions, total=False):
+    vary: Mapping[str, Sequence[Any]]
+    find_limit: tuple[str, float, float]
+    max_calls: int
+    precision: float
+
+
+class RunOptions(_ManyOptions, total=False):
     keywords: str
     tags: str | Sequence[str]
     skip_tags: str | Sequence[str]
-    resume: bool
     last_failed: bool
 
 
@@ -58,7 +72,7 @@ def call(scenario: Place | Mapping[str, Any], **options: Unpack[CallOptions]) ->
 async def acall(scenario: Place | Mapping[str, Any], **options: Unpack[CallOptions]) -> CallResult:
     source = scenario if isinstance(scenario, Mapping) else Path(scenario)
     plan = load_plan(source, _overrides(options, CallOptions))
-    return (await _placed(one_call(plan, options.get("text", False)), 1, options.get("retries"))).calls[0]
+    return (await _placed(one_call(plan, options.get("text", False)), 1, options)).calls[0]
 
 
 def run(*paths: Place, **options: Unpack[RunOptions]) -> RunResult:
@@ -79,7 +93,28 @@ async def arun(*paths: Place, **options: Unpack[RunOptions]) -> RunResult:
         options.get("last_failed", False),
     )
     batch = await asyncio.to_thread(plan_batch, request, _overrides(options, RunOptions), lambda _: None)
-    return await _placed(batch, options.get("jobs", 1), options.get("retries"))
+    return await _placed(batch, options.get("jobs", 1), options)
+
+
+def sweep(scenario: Place, **options: Unpack[SweepOptions]) -> RunResult:
+    """Vary keys over a grid, as in `vary={"noise.snr_db": [20, 0]}`, or `find_limit=("noise.snr_db", -5, 30)`."""
+    return _wait(asweep(scenario, **options))
+
+
+async def asweep(scenario: Place, **options: Unpack[SweepOptions]) -> RunResult:
+    vary = [(key, list(map(as_written, values))) for key, values in options.get("vary", {}).items()]
+    request = SweepRequest(
+        Path(scenario),
+        new_design(vary, options.get("find_limit")),
+        options.get("repeat"),
+        options.get("max_calls", SweepRequest.max_calls),
+        options.get("precision"),
+        options.get("jobs", 1),
+        options.get("text", False),
+        options.get("resume", False),
+    )
+    batch = await asyncio.to_thread(plan_sweep, request, _overrides(options, SweepOptions), lambda _: None)
+    return await _placed(batch, request.jobs, options)
 
 
 def score(
@@ -113,9 +148,11 @@ def compare(before: RunResult | Place, after: RunResult | Place, *, out: Place |
     return compare_runs(*(one if isinstance(one, RunResult) else load_run(one, out=out) for one in (before, after)))
 
 
-async def _placed(batch: Batch, jobs: int, retries: int | None) -> RunResult:
-    suite = await asyncio.to_thread(Suite, batch, jobs, retries)
+async def _placed(batch: Batch, jobs: int, options: CallOptions) -> RunResult:
+    suite = await asyncio.to_thread(Suite, batch, jobs, options.get("retries"))
     await suite.run()
+    if options.get("diagnose"):
+        await diagnose(suite, jobs, lambda _: None)
     result = suite.result()
     await asyncio.to_thread(write_report, Path(result.dir), result)
     return result
@@ -131,7 +168,7 @@ def _overrides(options: Options, kind: type) -> Overrides:
         os.fspath(pipeline) if pipeline else None,
         Path(out) if out else None,
         options.get("seed"),
-        as_assignments(options.get("set", {})),
+        [f"{key}={as_written(value)}" for key, value in options.get("set", {}).items()],
         options.get("agent_version"),
     )
 
@@ -143,5 +180,5 @@ def _wait(work: Coroutine[None, None, Result]) -> Result:
         pass
     else:
         work.close()
-        raise RuntimeError("An event loop is running here. Await `voiceplay.acall` or `voiceplay.arun` instead.")
+        raise RuntimeError("An event loop is running here. Await `acall`, `arun` or `asweep` instead.")
     return asyncio.run(work)

@@ -12,6 +12,7 @@ from typer import Argument, Exit, Option, Typer
 from voiceplay.cli import options
 from voiceplay.cli.calibrate import calibrate
 from voiceplay.cli.compare import compare
+from voiceplay.cli.sweep import sweep
 from voiceplay.errors import ExitCode, VoiceplayError
 
 app = Typer(
@@ -61,6 +62,7 @@ def call(
     agent_version: options.AgentVersion = None,
     text: options.Text = False,
     retries: options.Retries = None,
+    diagnose: options.Diagnose = False,
     as_json: options.Json = False,
 ) -> None:
     """Place one live call, and show its transcript as it happens."""
@@ -70,18 +72,18 @@ def call(
     plan.scenario.agent.resolved()  # a missing agent or variable should not wait for the imports below
     from voiceplay.cli.calls import run_call
 
-    raise Exit(run_call(plan, text, retries, as_json))
+    raise Exit(run_call(plan, text, retries, diagnose=diagnose, as_json=as_json))
 
 
 @app.command()
 def run(
     paths: Annotated[list[Path] | None, Argument(help="Scenarios, or folders. The default is scenarios/.")] = None,
     repeat: Annotated[int | None, Option(metavar="N", min=1, help="Calls for each scenario.")] = None,
-    jobs: Annotated[int, Option("--jobs", "-j", metavar="N", min=1, help="Calls at a time.")] = 1,
+    jobs: options.Jobs = 1,
     keywords: Annotated[str | None, Option("-k", metavar="WORDS", help="As in 'refund and not late'.")] = None,
     tag: Annotated[list[str] | None, Option(help="Only scenarios with one of these tags.")] = None,
     skip_tag: Annotated[list[str] | None, Option(help="Leave out scenarios with this tag.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Finish the last run of these calls.")] = False,
+    resume: options.Resume = False,
     last_failed: Annotated[bool, Option("--last-failed", help="Only the calls that did not pass last time.")] = False,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write the results as JUnit XML.")] = None,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Also write a summary as Markdown.")] = None,
@@ -93,6 +95,7 @@ def run(
     agent_version: options.AgentVersion = None,
     text: options.Text = False,
     retries: options.Retries = None,
+    diagnose: options.Diagnose = False,
     as_json: options.Json = False,
 ) -> None:
     """Run a suite of scenarios, and give its pass rate."""
@@ -104,7 +107,7 @@ def run(
     request = Request(paths or (), Filter(keywords, tag or (), skip_tag or ()), repeat, text, resume, last_failed)
     batch = plan_batch(request, Overrides(agent, pipeline, out, seed, assignments or (), agent_version), say)
     files = {name: file for name, file in (("junit", junit), ("markdown", markdown)) if file}
-    raise Exit(run_suite(batch, jobs, retries, files, as_json))
+    raise Exit(run_suite(batch, jobs, retries, files, diagnose=diagnose, as_json=as_json))
 
 
 @app.command()
@@ -129,6 +132,7 @@ def score(
     raise Exit(show_scored(result, as_json))
 
 
+app.command()(sweep)
 app.command()(compare)
 app.command()(calibrate)
 

@@ -1,18 +1,20 @@
-"""What `call`, `run` and `score` do once their flags have been read."""
+"""What `call`, `run`, `sweep` and `score` do once their flags have been read."""
 
 import asyncio
 import signal
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 
 from voiceplay.errors import ExitCode, InputError
-from voiceplay.report.html import write_report
+from voiceplay.report.html import SWEEP_PLOTS, SWEEP_TABLE, write_report
 from voiceplay.report.junit import junit_xml
 from voiceplay.report.markdown import markdown
-from voiceplay.report.terminal import LiveTranscript, plain, print_suite, print_summary, progress_line
+from voiceplay.report.sweep import print_sweep, sweep_csv
+from voiceplay.report.terminal import LiveTranscript, plain, print_diagnoses, print_suite, print_summary, progress_line
 from voiceplay.report.wording import causes
 from voiceplay.runner.batch import Batch, one_call
 from voiceplay.runner.scoring import stored_run_showing
@@ -24,15 +26,19 @@ if TYPE_CHECKING:
     from voiceplay.runner.suite import Hooks, Suite
 
 _progress = Console(stderr=True)
-_FORMATS: dict[str, Callable[[RunResult], str]] = {"junit": junit_xml, "markdown": markdown}
+_FORMATS: dict[str, Callable[[RunResult], str]] = {
+    "junit": junit_xml,
+    "markdown": markdown,
+    "csv": lambda result: sweep_csv(result.sweep) if result.sweep else "",
+}
 
 
-def run_call(plan: Plan, text_only: bool, retries: int | None, as_json: bool) -> ExitCode:
+def run_call(plan: Plan, text_only: bool, retries: int | None, *, diagnose: bool, as_json: bool) -> ExitCode:
     from voiceplay.runner.suite import Hooks, Suite
 
     suite, transcript = Suite(one_call(plan, text_only), retries=retries), LiveTranscript(_progress)
     say(f"Calling {public_address(plan.scenario.agent.address or '')}: {plan.scenario.name}")
-    finished = _run(suite, Hooks(transcript, lambda: say("Scoring."), _say_retry))
+    finished = _run(suite, Hooks(transcript, lambda: say("Scoring."), _say_retry), 1, diagnose)
     if not suite.folder:
         return ExitCode.INTERRUPTED
     if not finished:
@@ -42,7 +48,9 @@ def run_call(plan: Plan, text_only: bool, retries: int | None, as_json: bool) ->
     return result.exit_code if finished else ExitCode.INTERRUPTED
 
 
-def run_suite(batch: Batch, jobs: int, retries: int | None, files: Mapping[str, Path], as_json: bool) -> ExitCode:
+def run_suite(
+    batch: Batch, jobs: int, retries: int | None, files: Mapping[str, Path], *, diagnose: bool, as_json: bool
+) -> ExitCode:
     """`files` names where to write each of `_FORMATS` that is wanted."""
     from voiceplay.runner.suite import Hooks, Suite
 
@@ -53,8 +61,8 @@ def run_suite(batch: Batch, jobs: int, retries: int | None, files: Mapping[str, 
     for file in files.values():
         _write(file, "")  # a path that cannot be written costs no call, and no old result is left to be read as new
     count = len(batch.slots)
-    say(f"{count} call{'s' * (count > 1)}, {min(jobs, count)} at a time.")
-    finished = _run(suite, Hooks(retrying=_say_retry, scored=show_progress))
+    say("Searching." if batch.more else f"{count} call{'s' * (count > 1)}, {min(jobs, count)} at a time.")
+    finished = _run(suite, Hooks(retrying=_say_retry, scored=show_progress), jobs, diagnose)
     if not suite.folder:
         return ExitCode.INTERRUPTED
     if not finished:
@@ -62,8 +70,17 @@ def run_suite(batch: Batch, jobs: int, retries: int | None, files: Mapping[str, 
     result = suite.result()
     for name, file in files.items():
         _write(file, _FORMATS[name](result))
-    _show(result, result, as_json, lambda console: print_suite(console, result))
+    _show(result, result, as_json, partial(_print_run, result))
     return result.exit_code if finished else ExitCode.INTERRUPTED
+
+
+def _print_run(result: RunResult, console: Console) -> None:
+    if not result.sweep:
+        print_suite(console, result)
+        return
+    print_sweep(console, result.sweep)
+    print_diagnoses(console, result)
+    console.print(plain(f"Table and plots: {Path(result.dir, SWEEP_TABLE)}, {SWEEP_PLOTS}"), soft_wrap=True)
 
 
 def show_scored(result: RunResult, as_json: bool) -> ExitCode:
@@ -72,13 +89,17 @@ def show_scored(result: RunResult, as_json: bool) -> ExitCode:
     return result.exit_code
 
 
-def _run(suite: "Suite", hooks: "Hooks") -> bool:
+def _run(suite: "Suite", hooks: "Hooks", jobs: int, diagnoses: bool) -> bool:
     """Whether it ran to its end."""
+    from voiceplay.runner.diagnosis import diagnose
+
     # A CI job that is cancelled gets SIGTERM, and should keep its recordings as Ctrl-C does.
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         asyncio.run(suite.run(hooks))
+        if diagnoses:
+            asyncio.run(diagnose(suite, jobs, say))
     except KeyboardInterrupt:
         return False
     return True

@@ -26,3 +26,6 @@ Set = Annotated[
 ]
 Seed = Annotated[int | None, Option(metavar="N", help="Seeds the noise and the caller's words. The default is 0.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document on stdout.")]
+Jobs = Annotated[int, Option("--jobs", "-j", metavar="N", min=1, help="Calls at a time.")]
+Resume = Annotated[bool, Option("--resume", help="Finish the last run of these calls.")]
+Diagnose = Annotated[bool, Option("--diagnose", help="Replay each failed call, and say what was at fault.")]

@@ -17,9 +17,11 @@ from voiceplay.errors import InputError
 from voiceplay.record.events import EVENT, Ended, EndReason, Event
 from voiceplay.spec.pipeline import Pipeline
 from voiceplay.spec.scenario import Scenario
+from voiceplay.spec.sweep import Design
 
 FORMAT = 1
 RUN_FILE, CALL_FILE, EVENTS_FILE, RESULT_FILE = "run.json", "call.json", "events.jsonl", "result.json"
+DIAGNOSIS_FILE = "diagnosis.json"
 AUDIO_FILE, CLEAN_FILE, BACKGROUND_FILE = "call.wav", "caller_clean.wav", "background.wav"
 
 Kind = TypeVar("Kind")
@@ -33,6 +35,7 @@ class RunInfo(BaseModel):
     files: dict[str, str] = {}
     """A suite's scenario files, by id."""
     skipped: list[str] = []
+    sweep: Design | None = None
 
 
 class CallInfo(BaseModel):
@@ -74,9 +77,11 @@ class StoredCall:
         return next(iter(self.all(Ended)), crashed)
 
 
-def new_run(store: Path, *, files: Mapping[str, str] | None = None, skipped: Sequence[str] = ()) -> Path:
+def new_run(
+    store: Path, *, files: Mapping[str, str] | None = None, skipped: Sequence[str] = (), sweep: Design | None = None
+) -> Path:
     now = datetime.now(UTC)
-    info = RunInfo(started=now, files=dict(files or {}), skipped=list(skipped))
+    info = RunInfo(started=now, files=dict(files or {}), skipped=list(skipped), sweep=sweep)
     folder = store / f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     try:
         folder.mkdir(parents=True)

@@ -12,12 +12,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from voiceplay.record import store
 from voiceplay.report import wording
 from voiceplay.report.figures import Figure, figures
+from voiceplay.report.sweep import limit_sentence, rows, sweep_csv
 from voiceplay.report.transcript import transcript
 from voiceplay.report.waveform import Waveform, read_waveform
 from voiceplay.scoring.rates import pass_rates
-from voiceplay.scoring.results import CallResult, RunResult
+from voiceplay.scoring.results import CallResult, RunResult, Sweep
 
-REPORT_FILE = "report.html"
+REPORT_FILE, SWEEP_TABLE, SWEEP_PLOTS = "report.html", "sweep.csv", "sweep.svg"
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ def write_report(run: Path, result: RunResult) -> Path:
         rate=rate,
         scenarios=scenarios,
         skipped=result.skipped,
+        sweep=_sweep(run, result.sweep) if result.sweep else None,
         sections=[_section(run, call, f"call-{number}") for number, call in enumerate(result.calls, 1)],
         style=style,
         script=script,
@@ -64,6 +66,16 @@ def write_report(run: Path, result: RunResult) -> Path:
     file = run / REPORT_FILE
     store.write_whole(file, page.encode(errors="replace").decode())  # an agent's JSON can hold half a surrogate pair
     return file
+
+
+def _sweep(run: Path, sweep: Sweep) -> dict[str, object]:
+    """Writes its table and plots beside the page."""
+    from voiceplay.report.plots import sweep_svg  # matplotlib takes half a second to import
+
+    svg = sweep_svg(sweep)
+    store.write_whole(run / SWEEP_PLOTS, svg)
+    store.write_whole(run / SWEEP_TABLE, sweep_csv(sweep))
+    return {"rows": rows(sweep), "limits": list(map(limit_sentence, sweep.limits)), "svg": svg.encode()}
 
 
 def _section(run: Path, call: CallResult, anchor: str) -> _Section:

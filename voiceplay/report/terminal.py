@@ -27,6 +27,7 @@ STYLES = {
 _HEADLINE = (
     "response_ms",
     "line_ms",
+    "answer_ms",
     "stop_ms",
     "hearing_wer",
     "channel_wer",
@@ -110,8 +111,22 @@ def print_suite(console: Console, result: RunResult) -> None:
         console.print(table)
     for row in _suite_rows(result):
         console.print(row, soft_wrap=True)
+    print_diagnoses(console, result)
     console.print(Text(f"\n{result.verdict.upper()}  {wording.tally(whole)}", STYLES[result.verdict]), soft_wrap=True)
     console.print(Text(wording.rate_sentence(whole)), soft_wrap=True)
+
+
+def print_diagnoses(console: Console, result: RunResult) -> None:
+    for call in result.calls:
+        if call.diagnosis:
+            console.print(Text("\n") + plain(call.id, "bold"), *_diagnosis(call), sep="\n", soft_wrap=True)
+
+
+def _diagnosis(call: CallResult) -> Iterator[Text]:
+    if found := call.diagnosis:
+        yield _labelled("at fault", found.cause.replace("_", "-"), f". {found.reason}")
+        if found.replays:
+            yield _labelled("replays", ", ".join(f"{name}: {verdict}" for name, verdict in found.replays.items()))
 
 
 def _suite_rows(result: RunResult) -> Iterator[Text]:
@@ -138,7 +153,7 @@ def _suite_rows(result: RunResult) -> Iterator[Text]:
 
 def failure_text(call: CallResult) -> str:
     """The checks that did not pass, with their evidence, and the transcript."""
-    rows = [_heading(call), *_attempts(call)]
+    rows = [_heading(call), *_attempts(call), *_diagnosis(call)]
     for check in _checks(call):
         if check.status != "pass":
             rows += [_check(check), *_evidence(call, check.evidence)]
@@ -195,7 +210,9 @@ def _rows(call: CallResult) -> Iterator[Text]:
     for name, voice in call.voice.items():
         if voice.value is not None:
             yield _labelled(name, f"{voice.value:g}", f" ({voice.method})")
+    yield from (_labelled("caller", note) for note in call.caller_notes)
     yield from map(_check, _checks(call))
+    yield from _diagnosis(call)
 
 
 def _judgement(call: CallResult) -> Iterator[Text]:

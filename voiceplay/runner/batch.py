@@ -10,8 +10,10 @@ from voiceplay.errors import InputError
 from voiceplay.record import store
 from voiceplay.record.secrets import Scrubber
 from voiceplay.runner.scoring import read_run
+from voiceplay.scoring.results import CallResult
 from voiceplay.spec.selection import Filter, load_plans, scenario_files
 from voiceplay.spec.settings import MAX_SEED, Overrides, Plan, load_settings
+from voiceplay.spec.sweep import Design
 
 MAX_CALLS = 10_000
 
@@ -47,6 +49,9 @@ class Batch:
     files: dict[str, Path] = field(default_factory=dict)
     """By id. A run that has them can be resumed."""
     resumes: Path | None = None
+    sweep: Design | None = None
+    more: Callable[[Sequence[CallResult]], Sequence[Slot]] | None = None
+    """Given the results so far, the calls to place next."""
 
 
 def one_call(plan: Plan, text_only: bool) -> Batch:
@@ -66,7 +71,7 @@ def plan_batch(request: Request, overrides: Overrides, say: Callable[[str], None
     plans = [plan for plan in chosen if plan.scenario.enabled]
     if not plans:
         raise InputError("Every scenario that was chosen has `enabled: false`.", "Enable one, or use `voiceplay call`.")
-    slots = _last_failed(plans, request.repeat, say) if request.last_failed else _repeated(plans, request.repeat or 1)
+    slots = _last_failed(plans, request.repeat, say) if request.last_failed else repeated(plans, request.repeat or 1)
     skipped = [plan.id for plan in chosen if not plan.scenario.enabled]
     batch = Batch(slots, request.text_only, skipped, {slot.plan.id: files[slot.plan.id] for slot in slots})
     if not request.resume:
@@ -76,7 +81,7 @@ def plan_batch(request: Request, overrides: Overrides, say: Callable[[str], None
     return replace(batch, resumes=earlier)
 
 
-def _repeated(plans: Sequence[Plan], repeat: int) -> list[Slot]:
+def repeated(plans: Sequence[Plan], repeat: int) -> list[Slot]:
     """Repeats come in rounds, so that a run that stops early has tried every scenario."""
     if not 1 <= (count := repeat * len(plans)) <= MAX_CALLS:
         raise InputError(f"That is {count:,} calls, and a run takes 1 to {MAX_CALLS:,}.", "Check --repeat.")
@@ -94,8 +99,8 @@ def _last_failed(plans: Sequence[Plan], repeat: int | None, say: Callable[[str],
     ]
     if not failed:
         say("None of these scenarios failed last time, so all of them run.")
-        return _repeated(plans, repeat or 1)
-    return _repeated(list({slot.plan.id: slot.plan for slot in failed}.values()), repeat) if repeat else failed
+        return repeated(plans, repeat or 1)
+    return repeated(list({slot.plan.id: slot.plan for slot in failed}.values()), repeat) if repeat else failed
 
 
 def _newest_again(overrides: Overrides) -> Batch:
@@ -133,12 +138,12 @@ def _is_same(batch: Batch, run: Path) -> bool:
     if store.read_run_info(run).files.keys() != batch.files.keys():
         return False
     plans = {slot.plan.id: slot.plan for slot in batch.slots}
-    agents = {name: _agent(call_info(plan, batch.text_only)) for name, plan in plans.items()}
-    stored = {((info.id, info.repeat, info.seed), _agent(info)) for info in _infos(run)}
+    agents = {name: agent_called(call_info(plan, batch.text_only)) for name, plan in plans.items()}
+    stored = {((info.id, info.repeat, info.seed), agent_called(info)) for info in _infos(run)}
     return stored == {(slot.key, agents[slot.plan.id]) for slot in batch.slots}
 
 
-def _agent(info: store.CallInfo) -> object:
+def agent_called(info: store.CallInfo) -> object:
     return info.scenario and (info.scenario.agent.address, info.scenario.agent.version, info.text_only)
 
 
@@ -151,6 +156,7 @@ def call_info(plan: Plan, text_only: bool) -> store.CallInfo:
     info = store.CallInfo(
         id=plan.id,
         started=datetime.now(UTC),
+        cell=dict(plan.cell),
         mode="text" if text_only or plan.scenario.agent.kind == "chat" else "audio",
         text_only=text_only,
         media_hash=media.hexdigest()[:16] if plan.scenario.audio_files else "",

@@ -146,6 +146,8 @@ def _scorable(path: Path, out: Path) -> list[Path]:
 def _within(folder: Path, suffixes: Sequence[str]) -> list[Path]:
     if (folder / store.CALL_FILE).is_file() and (folder.parent / store.RUN_FILE).is_file():
         return [folder]
+    if (folder / store.RUN_FILE).is_file() and (calls := store.call_folders(folder)):
+        return calls
     found = []
     for entry in sorted(folder.glob("[!.]*")):
         if entry.is_dir() and not entry.is_symlink():

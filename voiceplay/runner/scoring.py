@@ -15,7 +15,8 @@ from voiceplay.record import store
 from voiceplay.record.secrets import Scrubber
 from voiceplay.scoring.judging import judge_models
 from voiceplay.scoring.rates import pass_rates
-from voiceplay.scoring.results import CallResult, RunResult, verdict_of_calls
+from voiceplay.scoring.results import CallResult, Diagnosis, RunResult, verdict_of_calls
+from voiceplay.scoring.sweeps import sum_up
 from voiceplay.scoring.verdict import score_call
 from voiceplay.spec.pipeline import Pipeline
 from voiceplay.spec.scenario import Scenario
@@ -138,13 +139,15 @@ def stored_run_showing(result: RunResult) -> RunResult | None:
 
 
 def _as_kept(call: CallResult) -> dict[str, str]:
-    return call.model_dump(exclude={"attempts", "audio", "judge_usage"})
+    return call.model_dump(exclude={"attempts", "audio", "diagnosis", "judge_usage"})
 
 
 def run_result(run: Path, scored: Mapping[Path, CallResult]) -> RunResult:
     """`scored` is by folder. Of the attempts at one planned call, the last counts and holds the others."""
     planned: dict[object, list[CallResult]] = {}
     for folder, call in scored.items():
+        if call.verdict != "pass" and (file := folder / store.DIAGNOSIS_FILE).is_file():
+            call = call.model_copy(update={"diagnosis": Diagnosis.model_validate_json(file.read_bytes())})
         planned.setdefault((folder.parent, call.scenario, call.repeat) if call.scenario else folder, []).append(call)
     calls = []
     for tries in planned.values():
@@ -152,11 +155,14 @@ def run_result(run: Path, scored: Mapping[Path, CallResult]) -> RunResult:
         calls.append(last.model_copy(update={"attempts": earlier}))
     calls.sort(key=lambda call: (call.scenario or "", call.repeat))
     whole, scenarios = pass_rates(calls)
+    info = store.read_run_info(run)
+    is_one_run = all(folder.parent == run for folder in scored)
     return RunResult(
         dir=str(run),
         verdict=verdict_of_calls(calls),
         calls=calls,
         pass_rate=whole,
         scenarios=scenarios,
-        skipped=store.read_run_info(run).skipped if (run / store.RUN_FILE).is_file() else [],
+        skipped=info.skipped,
+        sweep=sum_up(info.sweep, calls) if info.sweep and is_one_run else None,
     )

@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -46,14 +46,16 @@ class Suite:
     def __init__(self, batch: Batch, jobs: int = 1, retries: int | None = None) -> None:
         if not 1 <= jobs <= MAX_JOBS or (retries or 0) < 0:
             raise InputError(f"-j takes 1 to {MAX_JOBS}, and --retries 0 or more.")
-        self._batch, self._jobs, self._retries = batch, min(jobs, len(batch.slots)), retries
+        self._batch, self._retries = batch, retries
+        self._jobs = jobs if batch.more else min(jobs, len(batch.slots))
         self._plans = list({slot.plan.id: slot.plan for slot in batch.slots}.values())
         self._stack = AsyncExitStack()
         self._dialler = Dialler(self._plans, batch.text_only, self._stack)
         for plan in self._plans:
             prepare_judges(plan)
         self._infos = {plan.id: call_info(plan, batch.text_only) for plan in self._plans}
-        self._attempts: dict[tuple[str, int, int], list[Path]] = {slot.key: [] for slot in batch.slots}
+        self._slots: dict[tuple[str, int, int], Slot] = {}
+        self._attempts: dict[tuple[str, int, int], list[Path]] = {}
         self._scorers, self._done = Shared[Worker](), itertools.count(1)
         # Scoring in this process would share the interpreter lock with another call's clock.
         self._scores_apart = self._jobs > 1 and not all(map(self._dialler.is_text, self._plans))
@@ -64,11 +66,16 @@ class Suite:
         async with self._stack:
             if not self._batch.resumes:
                 await self._warm_up()
-            self._open_run()
-            waiting = iter(self._batch.slots)
-            async with side_by_side() as group:
-                for lane in range(self._jobs):
-                    group.create_task(self._work(lane, waiting, hooks or Hooks()))
+            run, slots = self._open_run(), self._batch.slots
+            while slots:
+                waiting = self._put_on_record(slots, run)
+                async with side_by_side() as group:
+                    for lane in range(self._jobs):
+                        group.create_task(self._work(lane, waiting, hooks or Hooks()))
+                slots = await asyncio.to_thread(self._batch.more, self.result().calls) if self._batch.more else ()
+
+    def slot_of(self, call: CallResult) -> Slot:
+        return self._slots[call.scenario or "", call.repeat, call.seed]
 
     def result(self) -> RunResult:
         """Also after an interruption, when what was not scored gets its timings only."""
@@ -84,19 +91,26 @@ class Suite:
             if not self._scores_apart and not self._dialler.is_text(self._plans[0]):
                 group.create_task(asyncio.to_thread(Scorer().load_ahead, self._plans[0].settings.pipeline))
 
-    def _open_run(self) -> None:
-        """Every planned call is on record before any is placed, so a run that was cut short can never pass."""
-        batch = self._batch
+    def _open_run(self) -> Path:
+        batch, out = self._batch, self._plans[0].settings.out
         files = {name: str(file.absolute()) for name, file in batch.files.items()}
-        run = batch.resumes or store.new_run(self._plans[0].settings.out, files=files, skipped=batch.skipped)
+        run = batch.resumes or store.new_run(out, files=files, skipped=batch.skipped, sweep=batch.sweep)
         self._stack.enter_context(store.sole_writer(run))
         stored = {folder: store.read_info(folder) for folder in store.call_folders(run)}
         for folder, info in sorted(stored.items(), key=lambda item: item[1].attempt):
-            self._attempts[info.id, info.repeat, info.seed].append(folder)
-        for slot in batch.slots:
-            if not (attempts := self._attempts[slot.key]):
-                attempts.append(store.new_call(run, self._info(slot, 1)))
+            self._attempts.setdefault((info.id, info.repeat, info.seed), []).append(folder)
         self.folder = run
+        return run
+
+    def _put_on_record(self, slots: Sequence[Slot], run: Path) -> Iterator[Slot]:
+        """Before any of them is placed, so that a run that was cut short can never pass."""
+        for slot in slots:
+            self._slots[slot.key] = slot
+            if slot.plan.id not in self._infos:
+                self._infos[slot.plan.id] = call_info(slot.plan, self._batch.text_only)
+            if slot.key not in self._attempts:
+                self._attempts[slot.key] = [store.new_call(run, self._info(slot, 1))]
+        return iter(slots)
 
     def _info(self, slot: Slot, attempt: int) -> store.CallInfo:
         own = {"seed": slot.seed, "repeat": slot.repeat, "attempt": attempt, "started": datetime.now(UTC)}
@@ -111,7 +125,7 @@ class Suite:
                 if retries and _is_testers_fault(result):
                     hooks.retrying(result)
                     result, retries = None, retries - 1
-            hooks.scored(result, next(self._done), len(self._batch.slots))
+            hooks.scored(result, next(self._done), len(self._slots))
 
     async def _settled(self, slot: Slot, lane: int) -> CallResult | None:
         """What an earlier run has shown, if the scenario is still the same. A failure is never tried away."""

@@ -10,7 +10,7 @@ from voiceplay.scoring.results import Provenance
 from voiceplay.spec.scenario import Scenario
 
 _LABELS = {"name": True, "tags": True, "enabled": True, "judges": {"__all__": {"rubric", "model"}}}
-_AGENTS_OWN = {"agent": {"address", "version", "headers", "metadata", "tools_port", "paid"}}
+_AGENTS_OWN = {"agent": {"address", "version", "headers", "metadata", "tools_port", "paid", "text"}}
 
 
 def provenance(info: CallInfo, scenario: Scenario | None, judge_models: Mapping[str, str]) -> Provenance:

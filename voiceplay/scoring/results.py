@@ -9,6 +9,7 @@ from voiceplay.analysis.results import Analysis
 from voiceplay.errors import ExitCode
 from voiceplay.judges.protocol import Usage
 from voiceplay.record.events import EndReason
+from voiceplay.scoring.limit import Finding as LimitFinding
 from voiceplay.scoring.voice.results import Entity, VoiceScore
 from voiceplay.spec.expectations import Outcome, Sentiment
 
@@ -73,9 +74,8 @@ class Diagnosis(BaseModel):
     cause: Cause
     reason: str
     replays: dict[str, Verdict] = {}
-    """By condition: `text`, `clean` and `degraded`. One that could not be placed, or would repeat another, is absent."""
-    dir: str | None = None
-    """The run that holds the replays."""
+    """By condition: `text`, `clean` and `degraded`. One that cannot be placed, or would repeat another, is absent."""
+    folders: dict[str, str] = {}
 
 
 class CallResult(Analysis):
@@ -128,6 +128,44 @@ class PassRate(BaseModel):
     """The chance that k calls of one scenario all pass."""
 
 
+class Interval(BaseModel):
+    value: float
+    low: float | None = None
+    high: float | None = None
+    """At 95%. One reading gives none."""
+    count: int
+
+
+class Cell(BaseModel):
+    values: dict[str, str]
+    calls: list[str]
+    pass_rate: PassRate
+    wer: Interval | None
+    entity_accuracy: Interval | None
+    response_ms: Interval | None
+    """Of each call's median."""
+
+
+class Limit(BaseModel):
+    key: str
+    values: dict[str, str]
+    """Of the other keys that were varied."""
+    finding: LimitFinding
+    value: float | None
+    low: float | None
+    high: float | None
+    """At 95%."""
+    calls: int
+    summary: str
+
+
+class Sweep(BaseModel):
+    keys: list[str]
+    wer_metric: str
+    cells: list[Cell]
+    limits: list[Limit]
+
+
 class RunResult(BaseModel):
     dir: str
     verdict: Verdict
@@ -136,6 +174,7 @@ class RunResult(BaseModel):
     scenarios: dict[str, PassRate] = {}
     skipped: list[str] = []
     """Scenarios with `enabled: false`."""
+    sweep: Sweep | None = None
 
     @property
     def exit_code(self) -> ExitCode:

@@ -35,6 +35,8 @@ class Agent(Model):
     """Where the mock tools listen. 0 takes any free port."""
     paid: bool = False
     """Each call costs money, so none is tried again unless --retries asks for it."""
+    text: "Agent | None" = None
+    """The same agent as a chat endpoint, for --diagnose."""
 
     @field_validator("address")
     @classmethod
@@ -51,6 +53,13 @@ class Agent(Model):
         if kind in _URLS and not is_url(address) and not STAND_IN.search(address):
             raise ValueError(f"the URL needs a host and a valid port, as in {kind}://localhost:8765/call.")
         return kind + colon + rest
+
+    @field_validator("text")
+    @classmethod
+    def _takes_text(cls, agent: "Agent") -> "Agent":
+        if not (agent.address or "").startswith((CHAT_PREFIX, "${")):
+            raise ValueError("give a chat+http:// or chat+https:// URL.")
+        return agent
 
     @field_validator("headers", mode="before")
     @classmethod
@@ -81,9 +90,8 @@ class Agent(Model):
 
     def public(self) -> "Agent":
         """Without the parts that can hold a secret."""
-        return self.model_copy(
-            update={"address": self.address and public_address(self.address), "headers": {}, "metadata": ""}
-        )
+        address, text = self.address and public_address(self.address), self.text and self.text.public()
+        return self.model_copy(update={"address": address, "headers": {}, "metadata": "", "text": text})
 
     def secrets(self) -> set[str]:
         """What must never be written down, even if the agent echoes it."""

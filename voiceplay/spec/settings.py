@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ from voiceplay.spec.scenario import Scenario
 
 PROJECT_FILE = "voiceplay.yaml"
 MAX_SEED = 2**31
+_LISTS = ("script", "barge_in", "expect", "tools")
+_SHORTHANDS = {"script[]": "text", "expect[]": "criterion", "accent": "name"}
 Layer = dict[Text, Any]
 
 
@@ -52,6 +54,8 @@ class Plan:
     id: str
     scenario: Scenario
     settings: Settings
+    cell: Mapping[str, str] = field(default_factory=dict)
+    """In a sweep, the value of each key that is varied."""
 
     def secrets(self) -> set[str]:
         """What must never be written down, even if the agent or a model echoes it."""
@@ -78,12 +82,11 @@ def scenario_path(name: str | Path) -> Path:
         return SCENARIOS.find(Text(str(name))).path
 
 
-def as_assignments(values: Mapping[str, Any]) -> list[str]:
-    return [f"{key}={value if isinstance(value, str | Path) else _as_json(value)}" for key, value in values.items()]
-
-
-def _as_json(value: Any) -> str:
-    return json.dumps(value, default=os.fspath, ensure_ascii=False)
+def as_written(value: Any) -> str:
+    """A Python value as it would be typed after `--set key=`."""
+    return (
+        os.fspath(value) if isinstance(value, str | Path) else json.dumps(value, default=os.fspath, ensure_ascii=False)
+    )
 
 
 def load_plan(scenario: str | Path | Mapping[str, Any], overrides: Overrides) -> Plan:
@@ -91,7 +94,7 @@ def load_plan(scenario: str | Path | Mapping[str, Any], overrides: Overrides) ->
     with _placed():
         if isinstance(scenario, Mapping):
             path = Path("scenario")
-            own = _expanded(parse_yaml(_as_json(dict(scenario)).encode(), path.name, Path(), numbered=False))
+            own = _expanded(parse_yaml(as_written(dict(scenario)).encode(), path.name, Path(), numbered=False))
         else:
             path = scenario_path(scenario)
             own = _expanded(read_document(path))
@@ -165,7 +168,7 @@ def _override_layers(overrides: Overrides) -> Iterator[Layer]:
 
 
 def _assignment(assignment: str) -> Layer:
-    keys, equals, written = re.split(r"([^\w .-]|$)", assignment, maxsplit=1)
+    keys, equals, written = re.split(r"([^][\w .-]|$)", assignment, maxsplit=1)
     where = f"--set {keys}"
     if equals != "=" or not keys.strip():
         # What follows the key may be a secret.
@@ -174,7 +177,7 @@ def _assignment(assignment: str) -> Layer:
     value: Any = Text(written, where, unquoted=True)
     if is_yaml:
         value = parse_yaml(os.fsencode(written), where, Path(), numbered=False)
-    for key in reversed(keys.strip().split(".")):
+    for key in reversed(re.sub(r"\[(\d+)]", r".\1", keys.strip()).split(".")):
         value = {Text(key, where): value}
     return _expanded(value)
 
@@ -206,6 +209,22 @@ def _merged(layers: Sequence[dict[Any, Any]]) -> Layer:
         beneath = {canonical(key): key for key in merged}
         for key, value in layer.items():
             old = merged.pop(beneath.pop(canonical(key), None), None)
-            nested = isinstance(old, dict) and isinstance(value, dict) and not isinstance(value, _Whole)
-            merged[key] = _merged([old, value]) if nested else value
+            merged[key] = _laid_over(old, value, key)
     return merged
+
+
+def _laid_over(old: Any, new: Any, key: Any) -> Any:
+    if not isinstance(new, dict) or isinstance(new, _Whole):
+        return new
+    name = canonical(key)
+    if name in _SHORTHANDS and isinstance(old, str):
+        old = {Text(_SHORTHANDS[name]): old}
+    numbered = name in _LISTS and bool(new) and all(step.isdecimal() for step in new)
+    if numbered or (name == "barge_in" and isinstance(old, list) and getattr(key, "where", "").startswith("--set")):
+        items = list(old) if isinstance(old, list) else [old] * (old is not None)
+        for number, change in new.items() if numbered else ((str(n + 1), new) for n in range(len(items))):
+            if not 1 <= int(number) <= len(items):
+                raise MisplacedError(f"there is no {key}[{number}]. It has {len(items)}, counted from 1.", key)
+            items[int(number) - 1] = _laid_over(items[int(number) - 1], change, Text(f"{name}[]"))
+        return items
+    return _merged([old, new]) if isinstance(old, dict) else new
