@@ -24,8 +24,21 @@ class Turn:
     text: str
 
 
-def brief_of(scenario: Scenario) -> Brief:
+def brief_of(scenario: Scenario, *, foresight: bool = True) -> Brief:
+    """Without `foresight`, the caller does not know that it will change its mind."""
     persona = scenario.persona
-    language = () if persona.language.startswith("en") else (f"Speak only the language '{persona.language}'.",)
-    constraints = (*persona.constraints, *language)
-    return Brief(scenario.goal or "", scenario.facts, persona.identity, persona.personality, constraints)
+    orders = {
+        f"You feel {persona.emotion}.": persona.emotion != "neutral",
+        "Give a detail only when the agent asks for it.": persona.behaviour.holds_back,
+        f"Speak only the language '{persona.language}'.": persona.base_language != "en",
+    }
+    constraints = (*persona.constraints, *(order for order, applies in orders.items() if applies))
+    goal = whole_goal(scenario) if foresight else scenario.goal
+    return Brief(goal or "", scenario.facts, persona.identity, persona.personality, constraints)
+
+
+def whole_goal(scenario: Scenario) -> str | None:
+    change = scenario.persona.behaviour.changes_intent
+    if not change or scenario.script:
+        return scenario.goal
+    return f"{change.to.rstrip('.')}. This replaces what you ask for at first: {scenario.goal}"

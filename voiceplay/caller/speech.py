@@ -10,7 +10,8 @@ import numpy as np
 
 from voiceplay.audio.files import read_mono
 from voiceplay.audio.noise import SPEECH_RMS, active_rms
-from voiceplay.audio.samples import MODEL_RATE, Samples, resample
+from voiceplay.audio.samples import MODEL_RATE, Samples, resample, silence
+from voiceplay.caller.disfluency import disfluent
 from voiceplay.errors import ModelError
 from voiceplay.models.protocols import Voice
 from voiceplay.models.vad import sound_in
@@ -36,11 +37,24 @@ class Mouth:
         spoken = [audio[start:end] for audio in self._files.values() for start, end in self._speech(audio)]
         self.level = active_rms(np.concatenate(spoken), []) if spoken else SPEECH_RMS
 
-    async def clip(self, text: str | None, file: Path | None = None) -> Clip:
+    async def clip(self, text: str | None, file: Path | None = None, *, fluent: bool = False) -> Clip:
+        """The clip's text is what it says, which with disfluency is more than was asked for."""
         if file:
             return Clip(self._files[file], text)
-        audio = await self._voice.speak(_HUM.sub("Um-hum", text or ""), self._rate)
-        return Clip(await asyncio.to_thread(self._trimmed, audio, text), text)
+        persona, rates = self._persona, self._persona.disfluency
+        if fluent or not (text and rates.shows and persona.base_language == "en") or persona.recordings:
+            return Clip(await self._spoken(text), text)
+        parts = disfluent(text, rates, self._seed)
+        pause = silence(max(round((rates.pause_ms / 1000 - _TAIL_S - _LEAD_S) * self._rate), 0))
+        pieces = []
+        for part in parts:
+            pieces += [await self._spoken(part), pause]
+        return Clip(np.concatenate(pieces[:-1]), " ".join(parts))
+
+    async def _spoken(self, text: str | None) -> Samples:
+        words = text or ""
+        audio = await self._voice.speak(words if self._persona.recordings else _HUM.sub("Um-hum", words), self._rate)
+        return await asyncio.to_thread(self._trimmed, audio, text)
 
     def _speech(self, audio: Samples) -> list[Span]:
         scale = self._rate / MODEL_RATE

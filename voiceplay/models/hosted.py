@@ -96,7 +96,8 @@ class HostedLlm:
 
 
 class HostedVoice:
-    def __init__(self, client: openai.AsyncOpenAI, settings: Tts, pace: float) -> None:
+    def __init__(self, client: openai.AsyncOpenAI, settings: Tts, pace: float, instructions: str = "") -> None:
+        self._instructions = instructions or openai.omit
         self._client, self._settings, self._pace = client, settings, pace
         self._speech = client.audio.speech
 
@@ -104,7 +105,12 @@ class HostedVoice:
         model, voice = self._settings.model, self._settings.voice
         with explained(self._client, model):
             reply = await self._speech.create(
-                model=model, voice=voice, input=text, speed=self._pace, response_format="wav"
+                model=model,
+                voice=voice,
+                input=text,
+                speed=self._pace,
+                instructions=self._instructions,
+                response_format="wav",
             )
         try:
             audio, own_rate = soundfile.read(io.BytesIO(reply.content), dtype="float32", always_2d=True)

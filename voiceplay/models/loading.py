@@ -1,6 +1,7 @@
 """Turns a pipeline's settings into running models."""
 
 import asyncio
+import os
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
@@ -11,18 +12,23 @@ from typing import TYPE_CHECKING
 from voiceplay.audio.samples import Samples
 from voiceplay.models.embedded_llm import embedded_llm
 from voiceplay.models.llama import fetch_llm
-from voiceplay.models.piper import fetch_voice
+from voiceplay.models.piper import fetch_cast
 from voiceplay.models.protocols import Ear, LanguageModel, Voice, VoiceDetector
+from voiceplay.models.recorded import RecordedVoice
 from voiceplay.models.speech_cache import CachedVoice
 from voiceplay.models.vad import Silero, WebRtc
 from voiceplay.models.whisper_weights import fetch_whisper
 from voiceplay.models.worker import Worker, start_worker
 from voiceplay.processes import Shared, side_by_side
+from voiceplay.spec.accents import MUMBLING, SIMULATED, Prosody
+from voiceplay.spec.casting import Casting, Manner, cast
 from voiceplay.spec.persona import Persona
-from voiceplay.spec.pipeline import Pipeline, Service, Tts
+from voiceplay.spec.pipeline import CallerService, Pipeline, Service
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
+
+    from voiceplay.models.pipecat_session import Sessions
 
 CALLER_NICENESS = 10
 
@@ -51,7 +57,18 @@ class PiperVoice:
         return self._worker
 
     async def speak(self, text: str, rate: int) -> Samples:
-        speech: Samples = await (await self.start()).call("speak", text, rate, self._pace)
+        return await PiperSpeaker(self, Manner(self._pace)).speak(text, rate)
+
+
+@dataclass(frozen=True)
+class PiperSpeaker:
+    """Every accent and pace of one voice shares its worker."""
+
+    piper: PiperVoice
+    manner: Manner
+
+    async def speak(self, text: str, rate: int) -> Samples:
+        speech: Samples = await (await self.piper.start()).call("speak_as", text, rate, self.manner)
         return speech
 
 
@@ -70,14 +87,27 @@ async def start_whisper(stack: AsyncExitStack, name: str, device: str, niceness:
     return await stack.enter_async_context(worker)
 
 
-def fetch_models(pipeline: Pipeline, persona: Persona) -> None:
+def fetch_models(pipeline: Pipeline, persona: Persona, *, speaks: bool = True) -> None:
     """Download and convert what a caller needs to hear and speak. This blocks, so it comes before any call."""
     fetch_whisper(pipeline.whisper)
-    if pipeline.tts.provider == "piper":
-        fetch_voice(persona.voice or pipeline.tts.voice)
+    casting = cast(pipeline, persona if speaks else Persona())
+    _check_service(pipeline.stt)
+    if persona.recordings:
+        return
+    _check_service(casting.tts)
+    if casting.tts.provider == "piper":
+        fetch_cast(casting)
+
+
+def _check_service(service: CallerService) -> None:
+    if service.is_pipecat:
+        from voiceplay.models.pipecat_session import Recipe
+
+        Recipe(service)
 
 
 def fetch_language_model(pipeline: Pipeline) -> None:
+    _check_service(pipeline.llm)
     if pipeline.llm.provider == "embedded":
         fetch_llm(pipeline.llm.model)
 
@@ -87,16 +117,18 @@ class ModelPool:
 
     def __init__(self, stack: AsyncExitStack) -> None:
         self._stack = stack
-        self._whispers, self._pipers = Shared[Worker](), dict[tuple[Path, float], PiperVoice]()
+        self._whispers, self._pipers = Shared[Worker](), dict[Path, PiperVoice]()
         self._voices, self._llms = Shared[Voice](), Shared[LanguageModel]()
         self._clients: Shared[AsyncOpenAI] = Shared()
+        self._services: Shared[Sessions] = Shared()
 
-    async def for_caller(self, pipeline: Pipeline, persona: Persona, *, thinks: bool) -> CallerModels:
-        tts = pipeline.tts.model_copy(update={"voice": persona.voice or pipeline.tts.voice})
-        new_voice = partial(self._new_voice, tts, persona.pace, thinks)
+    async def for_caller(
+        self, pipeline: Pipeline, persona: Persona, *, thinks: bool, speaks: bool = True
+    ) -> CallerModels:
+        """A caller that only plays files never `speaks`, so it may use a language that no voice has."""
         async with side_by_side() as group:
             ear = group.create_task(self._ear(pipeline, persona.language))
-            voice = group.create_task(self._voices.get((repr(tts), persona.pace, thinks), new_voice))
+            voice = group.create_task(self.voice(pipeline, persona if speaks else Persona(), thinks=thinks))
             llm = group.create_task(self.language_model(pipeline, thinks=thinks))
         detector: Callable[[], VoiceDetector] = Silero if pipeline.vad == "silero" else WebRtc
         return CallerModels(ear.result(), voice.result(), llm.result(), detector)
@@ -107,6 +139,10 @@ class ModelPool:
         if pipeline.llm.provider == "embedded":
             key = fetch_llm(pipeline.llm.model), pipeline.device
             return await self._llms.get(key, lambda: self._stack.enter_async_context(embedded_llm(*key)))
+        if pipeline.llm.is_pipecat:
+            from voiceplay.models.pipecat_models import PipecatLlm
+
+            return PipecatLlm(await self._sessions(pipeline.llm))
         from voiceplay.models.hosted import HostedLlm
 
         return HostedLlm(await self._client(pipeline.llm), pipeline.llm)
@@ -116,21 +152,56 @@ class ModelPool:
             key = pipeline.stt.model, pipeline.device
             worker = await self._whispers.get(key, partial(start_whisper, self._stack, *key, CALLER_NICENESS))
             return WhisperEar(worker, language)
+        if pipeline.stt.is_pipecat:
+            from voiceplay.models.pipecat_models import PipecatEar
+
+            return PipecatEar(await self._sessions(pipeline.stt, language))
         from voiceplay.models.hosted import HostedEar
 
         return HostedEar(await self._client(pipeline.stt), pipeline.stt, language)
 
-    async def _new_voice(self, tts: Tts, pace: float, thinks: bool) -> Voice:
+    async def voice(self, pipeline: Pipeline, persona: Persona, *, thinks: bool = False) -> Voice:
+        if persona.recordings:
+            return await asyncio.to_thread(RecordedVoice, persona.recordings)
+        casting = cast(pipeline, persona)
+        key = repr(casting.tts), casting.manner, casting.instructions, persona.language, thinks
+        voice = await self._voices.get(key, partial(self._new_voice, casting, persona.language, thinks))
+        if casting.prosody == Prosody():
+            return voice
+        from voiceplay.models.prosody import StyledVoice
+
+        return StyledVoice(voice, casting.prosody)
+
+    async def _new_voice(self, casting: Casting, language: str, thinks: bool) -> Voice:
+        tts, manner = casting.tts, casting.manner
         if tts.provider == "piper":
-            model = fetch_voice(tts.voice)
-            piper = self._pipers.setdefault((model, pace), PiperVoice(self._stack, model, pace, CALLER_NICENESS))
+            model = fetch_cast(casting)
+            piper = self._pipers.setdefault(model, PiperVoice(self._stack, model, 1.0, CALLER_NICENESS))
             if thinks:
                 await piper.start()
-            return CachedVoice(piper, f"{model.absolute()} {model.stat().st_mtime} {pace}")
+            rules = SIMULATED.get(manner.accent), manner.mumbling and MUMBLING
+            style = manner.pace if manner == Manner(manner.pace) else (manner, rules)
+            return CachedVoice(PiperSpeaker(piper, manner), f"{model.absolute()} {model.stat().st_mtime} {style}")
+        if tts.is_pipecat:
+            from voiceplay.models.pipecat_models import PipecatVoice
+
+            hidden = [os.environ.get(name) for name in tts.options_env.values()]  # one may name the voice
+            return CachedVoice(PipecatVoice(await self._sessions(tts, language)), f"{tts} {language} {hidden}")
         from voiceplay.models.hosted import HostedVoice
 
         hosted = await self._client(tts)
-        return CachedVoice(HostedVoice(hosted, tts, pace), f"{hosted.base_url} {tts} {pace}")
+        voice = HostedVoice(hosted, tts, manner.pace, casting.instructions)
+        return CachedVoice(voice, f"{hosted.base_url} {tts} {manner.pace} {casting.instructions}")
+
+    async def _sessions(self, service: CallerService, language: str | None = None) -> "Sessions":
+        from voiceplay.models.pipecat_session import Recipe, Sessions
+
+        async def start() -> Sessions:
+            sessions = Sessions(Recipe(service, language), self._stack)
+            async with sessions.borrow():  # so that a service that cannot start fails before any call
+                return sessions
+
+        return await self._services.get((repr(service), language), start)
 
     async def _client(self, service: Service) -> "AsyncOpenAI":
         from voiceplay.models.hosted import new_client

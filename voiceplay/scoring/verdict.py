@@ -5,6 +5,8 @@ from dataclasses import astuple
 from voiceplay.analysis.results import Analysis
 from voiceplay.analysis.text import NO_AUDIO
 from voiceplay.analysis.transcript import Transcriber
+from voiceplay.caller.brief import whole_goal
+from voiceplay.caller.disfluency import without_slips
 from voiceplay.judges.case import case_of
 from voiceplay.judges.protocol import Usage
 from voiceplay.record.events import Ended, EndReason
@@ -18,6 +20,7 @@ from voiceplay.scoring.results import CallResult, Check, Finding, verdict_of_che
 from voiceplay.scoring.tester import first_fault
 from voiceplay.scoring.thresholds import check_threshold
 from voiceplay.scoring.voice.evaluate import evaluate_voice
+from voiceplay.spec.casting import caller_notes
 from voiceplay.spec.pipeline import Pipeline
 from voiceplay.spec.scenario import Scenario
 
@@ -54,7 +57,7 @@ def score_call(
         probes = conduct.barge_in_checks(asked, analysis, in_text=info.mode == "text")
         own += [_waived(check) if info.text_only else check for check in probes]
     checks = [*conduct.ending_checks(ending, scenario, analysis), *own]
-    if fault := first_fault(call, scenario, analysis):
+    if fault := first_fault(call, scenario, _as_meant(analysis, asked)):
         checks = [fault.check(), *(_without_blame(check, fault.at_ms, "the tester had erred") for check in checks)]
     elif conduct.is_cut_short(ending):
         checks = [_without_blame(check, float("inf"), "the call was cut short") for check in checks]
@@ -89,7 +92,18 @@ def score_call(
         judge_usage=_total([usage, *judgement.usage]) if usage != Usage() or judgement.models else None,
         voice=voice.scores,
         entities=voice.entities,
+        caller_notes=caller_notes(info.pipeline, info.scenario, spoken=info.mode == "audio")
+        if info.scenario and placed
+        else [],
     )
+
+
+def _as_meant(analysis: Analysis, scenario: Scenario) -> Analysis:
+    """A slip that the persona is meant to make, and takes back, is no invention of the caller's."""
+    if not scenario.persona.disfluency.shows:
+        return analysis
+    meant = [one.model_copy(update={"said": one.said and without_slips(one.said)}) for one in analysis.utterances]
+    return analysis.model_copy(update={"utterances": meant})
 
 
 def _ending(call: StoredCall, analysis: Analysis) -> Ended:
@@ -108,6 +122,8 @@ def _judgement(
         return not_judged(scenario, "the judges were skipped", of_goal=of_goal)
     if not any(one.text for one in analysis.utterances if one.speaker == "agent"):
         return not_judged(scenario, "the agent said nothing to judge", of_goal=of_goal)
+    if scenario.persona.behaviour.changes_intent:
+        scenario = scenario.model_copy(update={"goal": whole_goal(scenario)})
     case = case_of(analysis, None if scenario is _NO_CHECKS else scenario, ending.reason)
     return judge_call(case, scenario, pipeline, of_goal=of_goal)
 

@@ -1,16 +1,20 @@
 """A pipeline: the models that play the caller, and transcribe and judge the call."""
 
 import re
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from voiceplay.spec.agent import is_url, public_address
 from voiceplay.spec.model import Choice, Model, Words, canonical, canonical_keys
+from voiceplay.spec.services import PACKAGE, service_path, typed_options
+
+SERVICES_OWN = "default"
+"""The model or voice of a Pipecat service that was given none."""
 
 
 class Service(Model):
-    """The part of a model's settings that matters when its provider is `openai`."""
+    """The part of a model's settings that matters when it is hosted."""
 
     hosted_defaults: ClassVar[dict[str, str]] = {}
 
@@ -35,39 +39,93 @@ class Service(Model):
     @field_validator("api_key_env")
     @classmethod
     def _is_a_name(cls, name: str) -> str:
-        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-            raise ValueError("give the name of the variable that holds the key, such as GROQ_API_KEY.")
-        return name
+        return _variable(name)
 
     @model_validator(mode="after")
     def _is_used(self) -> Self:
-        if (self.base_url or self.api_key_env) and dict(self).get("provider", "openai") != "openai":
+        if (
+            (self.base_url or self.api_key_env)
+            and dict(self).get("provider", "openai") != "openai"
+            and not self.is_pipecat
+        ):
             raise ValueError("`base_url` and `api_key_env` need `provider: openai`.")
         return self
+
+    @property
+    def is_pipecat(self) -> bool:
+        return str(dict(self).get("provider")).startswith(PACKAGE)
 
     def public(self) -> Self:
         return self.model_copy(update={"base_url": self.base_url and public_address(self.base_url)})
 
 
-class Llm(Service):
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("give the name of the variable that holds the key, such as GROQ_API_KEY.")
+    return name
+
+
+class CallerService(Service):
+    """One of the caller's models, which any Pipecat service of its kind can be."""
+
+    own_providers: ClassVar[tuple[str, ...]]
+
+    provider: Words
+    model: Words
+    options: dict[str, Any] = {}
+    """A Pipecat service's arguments, and the fields of its `Settings`."""
+    options_env: dict[str, Annotated[Words, AfterValidator(_variable)]] = {}
+    """Those whose values are in variables."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _leave_defaults_to_pipecat(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        given = {key: value for key, value in canonical_keys(data).items() if value is not None}
+        if canonical(str(given.get("provider", "openai"))) in cls.own_providers:
+            return data
+        return dict.fromkeys({"model", "voice"} & cls.model_fields.keys(), SERVICES_OWN) | given
+
+    @field_validator("provider", mode="before")
+    @classmethod
+    def _is_a_service(cls, name: Any) -> Any:
+        return service_path(name, cls.__name__.upper(), cls.own_providers) if isinstance(name, str) else name
+
+    @field_validator("options", mode="before")
+    @classmethod
+    def _are_plain(cls, options: Any) -> Any:
+        return typed_options(options)
+
+    @model_validator(mode="after")
+    def _has_a_use_for_options(self) -> Self:
+        if (self.options or self.options_env) and not self.is_pipecat:
+            raise ValueError("`options` and `options_env` need a Pipecat service as the `provider`.")
+        return self
+
+
+class Llm(CallerService):
+    own_providers = ("embedded", "openai")
     hosted_defaults = {"model": "gpt-4.1-mini"}
 
-    provider: Choice[Literal["embedded", "openai"]] = "embedded"
+    provider: Words = "embedded"
     model: Words = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
-class Tts(Service):
+class Tts(CallerService):
+    own_providers = ("piper", "openai")
     hosted_defaults = {"voice": "alloy"}
 
-    provider: Choice[Literal["piper", "openai"]] = "piper"
+    provider: Words = "piper"
     model: Words = "gpt-4o-mini-tts"
     voice: Words = "en_US-john-medium"
 
 
-class Stt(Service):
+class Stt(CallerService):
+    own_providers = ("whisper", "openai")
     hosted_defaults = {"model": "gpt-4o-mini-transcribe"}
 
-    provider: Choice[Literal["whisper", "openai"]] = "whisper"
+    provider: Words = "whisper"
     model: Words = "openai/whisper-base"
 
 

@@ -1,0 +1,3 @@
+identity: A customer who enjoys a chat
+personality: Warm and upbeat
+emotion: happy

@@ -1,0 +1,57 @@
+"""A folder of the user's own recordings, and which of them say a line."""
+
+import json
+import re
+from pathlib import Path
+
+from voiceplay.errors import InputError
+from voiceplay.spec.document import read_text
+
+_AUDIO = (".wav", ".flac", ".ogg", ".opus", ".mp3")
+DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+
+class Recordings:
+    """A file's words are in manifest.jsonl, or in a .txt file of the same name, or else they are its name."""
+
+    def __init__(self, folder: Path) -> None:
+        listed = _manifest(folder / "manifest.jsonl")
+        self._folder = folder
+        self._files: dict[tuple[str, ...], Path] = {}
+        for file in sorted(file for file in folder.rglob("*") if file.suffix.lower() in _AUDIO):
+            beside = file.with_suffix(".txt")
+            self._files.setdefault(
+                _words(listed.get(file) or (read_text(beside) if beside.is_file() else file.stem)), file
+            )
+        if not self._files:
+            raise InputError(f"{folder}: the folder holds no recordings.", "Add WAV, FLAC, Ogg or MP3 files.")
+
+    def saying(self, text: str) -> list[Path]:
+        """The fewest files that say these words, one after another."""
+        words = _words(text)
+        ways: dict[int, list[Path]] = {0: []}
+        for end in range(1, len(words) + 1):
+            found = [[*way, file] for start, way in ways.items() if (file := self._files.get(words[start:end]))]
+            if found:
+                ways[end] = min(found, key=len)
+        if not ways.get(len(words)):
+            missing = " ".join(words[max(ways) :]) or text
+            raise InputError(f"{self._folder}: no recording says '{missing}'.", "Record it, or change the line.")
+        return ways[len(words)]
+
+
+def _words(text: str) -> tuple[str, ...]:
+    plain = re.sub("[0-9]", lambda digit: f" {DIGITS[int(digit[0])]} ", re.sub("['\u2019]", "", text.casefold()))
+    return tuple(re.findall(r"[^\W_]+", plain))
+
+
+def _manifest(path: Path) -> dict[Path, str]:
+    listed = {}
+    for number, line in enumerate(read_text(path).splitlines() if path.is_file() else [], 1):
+        try:
+            if line.strip():
+                entry = json.loads(line)
+                listed[path.parent / entry["file"]] = str(entry["text"])
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{path}:{number}: expected JSON with `file` and `text`.", "Correct the line.") from None
+    return listed
