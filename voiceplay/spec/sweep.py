@@ -57,7 +57,7 @@ def read_design(vary: Sequence[str], find_limit: str | None) -> Design:
 
 
 def new_design(vary: Sequence[tuple[str, Sequence[str]]], limit: tuple[str, float, float] | None) -> Design:
-    keys = [canonical(key) for key, *_ in (*vary, *([limit] if limit else []))]
+    keys = [canonical(key) for key, _ in vary] + ([canonical(limit[0])] if limit else [])
     if not keys:
         raise InputError("There is nothing to sweep.", "Give --vary KEY=A,B or --find-limit KEY=LOW..HIGH.")
     for key in keys:
