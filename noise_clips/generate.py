@@ -1,8 +1,10 @@
 """Makes the built-in noise clips from seeded noise and Piper's voices. No recording goes into them.
 
 Every filter, echo and event wraps around the clip's end, which is why the clips loop without a seam.
+Name clips on the command line to remake only those.
 """
 
+import sys
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -32,6 +34,15 @@ SENTENCES = (
     "Did you ever find out who left those boxes by the stairs?",
     "My brother makes it with lemon, but I never have the patience.",
     "Maybe next weekend, if the weather holds and nobody is working.",
+)
+BULLETIN = (
+    "Good evening. Heavy snow has closed the mountain road for a second day.",
+    "And the council says that the new bridge will not open before the spring.",
+    "In sport, a late goal sent the home side through to the final.",
+    "Later, we meet the baker who has not missed a morning in forty years.",
+    "But first the weather, and it looks like a wet start along the coast.",
+    "That is right, with brighter spells moving in from the west by noon.",
+    "Stay with us. There is more after the break.",
 )
 
 
@@ -82,9 +93,10 @@ def hum(*hertz: int) -> Sound:
 
 
 @cache
-def phrases() -> list[Samples]:
+def phrases(texts: tuple[str, ...] = SENTENCES) -> list[Samples]:
+    """Every text in the first voice, and then in the next."""
     onnxruntime.set_seed(SEED)  # Piper draws random numbers inside its model
-    return [piper.speak(text, RATE) for piper in map(Piper, map(fetch_voice, VOICES)) for text in SENTENCES]
+    return [piper.speak(text, RATE) for piper in map(Piper, map(fetch_voice, VOICES)) for text in texts]
 
 
 def murmur(rng: Generator, talkers: int, rt60_s: float) -> Sound:
@@ -111,9 +123,9 @@ def cafe(rng: Generator) -> Sound:
         hertz, decay, level = rng.uniform(1400, 3600), rng.uniform(0.015, 0.08), rng.uniform(0.2, 1)
         for knock in range(rng.integers(1, 5)):
             add(crockery, level * 0.7**knock * strike(rng, hertz, decay), at + knock * rng.uniform(0.09, 0.14))
-    voices = coloured(murmur(rng, 24, 1.1), -30, -8, -1, 0, -2, -4, -6, -9, -12)
-    room = noise(rng, -20, -3, 0, -3, -9, -16, -23, -29, -35)
-    return voices + 0.5 * room + 0.22 * in_room(rng, crockery, 0.7, direct=1)
+    voices = coloured(murmur(rng, 24, 1.1), -30, -8, 1, 2, -4, -8, -13, -15, -17)
+    room = noise(rng, 4, -4, 0, -2, -10, -19, -27, -33, -39)
+    return voices + 0.5 * room + 0.11 * in_room(rng, crockery, 0.7, direct=1)
 
 
 def office(rng: Generator) -> Sound:
@@ -134,7 +146,7 @@ def street(rng: Generator) -> Sound:
         near = 1 / np.sqrt(1 + away**2)
         phase = 2 * np.pi * np.cumsum(rng.uniform(35, 70) * (1 - 0.04 * away * near)) / RATE
         engine = unit(np.sum([np.sin(n * phase) / n for n in range(1, 6)], axis=0)) * swell(rng, 12, 2)
-        tyres = noise(rng, -12, -2, 0, -2, -5, -5, -13, -24, -33)
+        tyres = noise(rng, -6, -2, 0, 0, -6, -8, -15, -28, -36)
         traffic += rng.uniform(0.6, 1.3) * near**2 * (tyres + 0.35 * engine)
     return traffic
 
@@ -160,15 +172,31 @@ def rain(rng: Generator) -> Sound:
     drops = np.zeros(LENGTH)
     for at in rng.uniform(0, SECONDS, 4000):
         add(drops, min(rng.lognormal(0, 0.7), 5) * strike(rng, rng.uniform(700, 5000), rng.uniform(5e-4, 3e-3)), at)
-    wash = noise(rng, -12, -1, -2, -4, -5, -6, -9, -13, -17) * swell(rng, 0.25, 1)
-    return wash + 0.6 * in_room(rng, drops, 0.15, direct=3)
+    wash = noise(rng, 10, 2, -1, -4, -5, -6, -10, -16, -18) * swell(rng, 0.25, 1)
+    return wash + 0.5 * in_room(rng, drops, 0.15, direct=3)
 
 
-BEDS: tuple[Callable[[Generator], Sound], ...] = (cafe, street, office, car, babble, wind, rain)
+def television(rng: Generator) -> Sound:
+    """Two newsreaders over music, from a small loudspeaker across a room. Here the words are meant to be heard."""
+    takes, news, music = phrases(BULLETIN), np.zeros(LENGTH), np.zeros(LENGTH)
+    lines = [takes[n % len(VOICES) * len(BULLETIN) + n] for n in range(len(BULLETIN))]
+    slots_s = SECONDS * np.array([len(line) for line in lines]) / sum(map(len, lines))
+    for line, slot_s, end_s in zip(lines, slots_s, np.cumsum(slots_s), strict=True):
+        add(news, unit(resample(line, round(len(line) / slot_s), RATE).astype(np.float64)), end_s - slot_s)
+    time = TIME[: 2 * RATE]
+    for beat in range(4 * SECONDS):
+        semitones = (0, 5, -3, 7, 2)[beat // 8 % 5] + rng.choice([0, 7, 12, 14])
+        note = sum(np.sin(2 * np.pi * 220 * 2 ** (semitones / 12) * n * time) / n**2 for n in range(1, 5))
+        add(music, note * np.exp(-time / 0.25) * (1 - np.exp(-time / 0.005)), beat / 4)
+    programme = np.tanh(0.6 * (news + 0.35 * unit(music)))  # broadcast sound is compressed
+    return in_room(rng, coloured(programme, -50, -30, -12, -3, 0, 1, 1, -3, -12), 0.45, direct=1.5)
+
+
+BEDS: tuple[Callable[[Generator], Sound], ...] = (cafe, street, office, car, babble, wind, rain, television)
 
 
 def main() -> None:
-    for bed in BEDS:
+    for bed in (bed for bed in BEDS if bed.__name__ in sys.argv[1:] or not sys.argv[1:]):
         sound = unit(bed(np.random.default_rng([SEED, zlib.crc32(bed.__name__.encode())])))
         sound *= min(0.05, 0.8 / np.abs(sound).max())
         file = Path(__file__).with_name(f"{bed.__name__}.ogg")
