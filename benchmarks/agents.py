@@ -29,8 +29,6 @@ from voiceplay.lines.livekit import CALLER, publish_microphone, send_frame, serv
 from voiceplay.lines.livekit_server import LiveKitServer
 from voiceplay.processes import child, when_parent_leaves
 
-END_OF_TURN_S = 0.45
-
 
 @dataclass(frozen=True)
 class Behaviour:
@@ -38,6 +36,8 @@ class Behaviour:
     """Audio files, one for each turn of the caller's. After the last, the agent is silent."""
     greeting: str | None = None
     delay_ms: float = 600
+    end_of_turn_ms: float = 450
+    """The silence that it takes for the end of the caller's turn."""
     sending: Literal["paced", "ahead", "streaming"] = "paced"
     """`paced` sends speech in real time, `ahead` all at once, and `streaming` sends the silences too."""
     stop_ms: float | None = None
@@ -91,7 +91,10 @@ class TimedAgent:
             if self._last_loud is None:
                 self._on_caller_start(self._zero + loud[0] / self._rate)
             self._last_loud = int(loud[-1]) + 1
-        elif self._last_loud is not None and self._received - self._last_loud > END_OF_TURN_S * self._rate:
+        elif (
+            self._last_loud is not None
+            and self._received - self._last_loud > self._plan.end_of_turn_ms * self._rate / 1000
+        ):
             self._on_caller_end(self._zero + self._last_loud / self._rate)
             self._last_loud = None
 

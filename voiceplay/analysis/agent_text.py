@@ -42,7 +42,7 @@ def by_caller_turn(talk: Conversation, heard: Sequence[Segment]) -> list[list[Se
     for segment in heard if turns else ():
         index = max(bisect_right(starts, at(segment.first.at_ms)) - 1, 0)
         # A slow transcript of one turn can arrive during the next.
-        if index and _likeness(talk.turns[index - 1].text, segment.last.text) > 0.3 + _likeness(
+        if index and likeness(talk.turns[index - 1].text, segment.last.text) > 0.3 + likeness(
             talk.turns[index].text, segment.last.text
         ):
             index -= 1
@@ -57,7 +57,7 @@ def attach_agent_text(utterances: Sequence[Utterance], said: Sequence[Segment]) 
         arrived = segment.first.at_ms
         near = [u for u in utterances if u.start_ms - _TEXT_LEADS_MS < arrived < u.end_ms + _TEXT_TRAILS_MS]
         fits = [
-            _likeness(u.text, segment.last.text) - max(u.start_ms - arrived, arrived - u.end_ms, 0) / 10_000
+            likeness(u.text, segment.last.text) - max(u.start_ms - arrived, arrived - u.end_ms, 0) / 10_000
             for u in near
         ]
         if near:
@@ -128,7 +128,7 @@ def _first_words(talk: Conversation, events: Sequence[Event]) -> list[Span]:
     return readings
 
 
-def _likeness(audio_text: str | None, text: str) -> float:
+def likeness(audio_text: str | None, text: str) -> float:
     """The share of the shorter text's words that are in the other, in order."""
     one, other = (["".join(filter(str.isalnum, word)) for word in t.lower().split()] for t in (audio_text or "", text))
     blocks = SequenceMatcher(None, one, other, autojunk=False).get_matching_blocks()

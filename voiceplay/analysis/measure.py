@@ -7,9 +7,13 @@ from statistics import fmean
 
 from voiceplay.analysis import agent_text
 from voiceplay.analysis.dialogue import agent_repeats
+from voiceplay.analysis.echo import self_interruptions
+from voiceplay.analysis.fillers import answer_metrics
 from voiceplay.analysis.overlaps import find_overlaps, overlap_metrics
+from voiceplay.analysis.playback import Playback, compare_words
+from voiceplay.analysis.probes import find_probes
 from voiceplay.analysis.readings import Slips, share, single
-from voiceplay.analysis.results import LOW_CONFIDENCE, Analysis, Metric, Overlap, Utterance
+from voiceplay.analysis.results import LOW_CONFIDENCE, Analysis, Metric, Utterance
 from voiceplay.analysis.text import measure_text
 from voiceplay.analysis.timing import response, timing_metrics
 from voiceplay.analysis.transcript import Transcriber, error_rate
@@ -18,10 +22,11 @@ from voiceplay.audio.files import read_channels
 from voiceplay.audio.samples import MODEL_RATE, Samples, silence
 from voiceplay.errors import InputError
 from voiceplay.models.vad import speech_in
-from voiceplay.record.events import Ended, Event, Joined, Late, LineDelay, Played, Stages
+from voiceplay.record.events import WORDLESS, Ended, Event, Joined, KeptSilent, Late, LineDelay, Played, Stages
 from voiceplay.record.store import AUDIO_FILE, CLEAN_FILE, StoredCall
 from voiceplay.spec.scenario import Scenario
 from voiceplay.spec.thresholds import METRICS
+from voiceplay.timeline import Span
 
 _NOT_TRANSCRIBED = "the audio was not transcribed"
 _NOT_LIVE = "voiceplay did not place this call"
@@ -57,11 +62,17 @@ def measure_call(call: StoredCall, transcriber: Transcriber | None, scenario: Sc
     if (call.folder / AUDIO_FILE).exists() or call.all(Played):
         caller, agent = _both_channels(call.folder / AUDIO_FILE)
         tracks = Tracks(caller, agent, read_channels(call.folder / CLEAN_FILE, MODEL_RATE)[0][: len(caller)])
-    return measure(tracks, call.events, transcriber, tools_declared=declared)
+    echo = bool(scenario and scenario.channel and scenario.channel.echo_db is not None)
+    return measure(tracks, call.events, transcriber, tools_declared=declared, echo=echo)
 
 
 def measure(
-    tracks: Tracks, events: Sequence[Event], transcriber: Transcriber | None, *, tools_declared: bool = False
+    tracks: Tracks,
+    events: Sequence[Event],
+    transcriber: Transcriber | None,
+    *,
+    tools_declared: bool = False,
+    echo: bool = False,
 ) -> Analysis:
     """With no transcriber, only what needs no Whisper is measured."""
     if tracks.clean is None:
@@ -71,12 +82,17 @@ def measure(
     else:
         agent = speech_in(tracks.agent, tracks.clean)
         caller, turns = played_turns(tracks.clean, [event for event in events if isinstance(event, Played)])
-    talk = Conversation(len(tracks.caller), caller, agent, turns)
+    silences = [event for event in events if isinstance(event, KeptSilent)]
+    talk = Conversation(len(tracks.caller), caller, agent, turns, [_silent_span(one, agent) for one in silences])
     slips = Slips([event for event in events if isinstance(event, Late)])
-    overlaps = find_overlaps(talk, events, slips)
-    by_caller, by_agent = _caller_utterances(talk, events), _agent_utterances(talk, overlaps, slips)
+    by_caller, by_agent = _caller_utterances(talk, events), _agent_utterances(talk, slips)
     if transcriber:
         _transcribe(transcriber, tracks, talk, by_caller, by_agent)
+    playback = Playback(by_agent, events, transcriber.language) if transcriber else None
+    overlaps = find_overlaps(talk, events, slips, playback)
+    stops = [overlap.at_ms for overlap in overlaps if overlap.outcome in ("stopped", "answered", "resumed")]
+    for utterance in by_agent:
+        utterance.interrupted = any(utterance.start_ms <= stop < utterance.end_ms for stop in stops)
     unspoken = agent_text.attach_agent_text(by_agent, agent_text.segments(events, "agent"))
     utterances = sorted(by_caller + by_agent, key=lambda utterance: utterance.start_ms)
     for utterance in utterances:
@@ -84,9 +100,14 @@ def measure(
         utterance.low_confidence = any(c is not None and c < LOW_CONFIDENCE for c in confidences)
 
     ended = next((event for event in events if isinstance(event, Ended)), None)
+    probes = find_probes(talk, silences, slips, ended.reason if ended else None)
     metrics = {
         **timing_metrics(talk, slips, ended.reason if ended else None),
-        **overlap_metrics(overlaps, slips),
+        **overlap_metrics(overlaps, probes, slips),
+        **answer_metrics(talk, by_agent, slips, _why_no_fillers(transcriber)),
+        "self_interruptions": self_interruptions(talk, tracks.agent, by_agent, events)
+        if echo
+        else single(None, "the line had no `channel.echo_db`"),
         **agent_text.text_timing(talk, events, slips),
         **_line_metrics(events, ended, live=tracks.clean is not None),
         **_word_metrics(talk, by_caller, by_agent, [segment.last.text for segment in unspoken], transcriber),
@@ -99,9 +120,21 @@ def measure(
         utterances=utterances,
         metrics={name: metrics[name] for name in METRICS},
         overlaps=overlaps,
+        probes=probes,
         tools=agent_text.tools_used(events, declared=tools_declared),
         transcribed=transcriber is not None,
     )
+
+
+def _silent_span(silent: KeptSilent, agent: Sequence[Span]) -> Span:
+    start, end = at(silent.since_ms), at(silent.since_ms + silent.length_ms)
+    return Span(start, min([end, *(span.start for span in agent if span.start >= start)]))
+
+
+def _why_no_fillers(transcriber: Transcriber | None) -> str | None:
+    if not transcriber:
+        return _NOT_TRANSCRIBED
+    return None if transcriber.language.startswith("en") else "only English fillers are known"
 
 
 def _caller_utterances(talk: Conversation, events: Sequence[Event]) -> list[Utterance]:
@@ -113,26 +146,27 @@ def _caller_utterances(talk: Conversation, events: Sequence[Event]) -> list[Utte
         ratings = [segment.last.confidence for segment in own]
         ratings += [e.confidence for e in rated if turn.span.start <= at(e.at_ms) < until]
         confidences = [rating for rating in ratings if rating]
-        had_time = own or talk.length - turn.span.end >= TIME_TO_ANSWER
+        label = turn.played.text if turn.played and turn.kind in WORDLESS else None
+        had_time = not label and (own or talk.length - turn.span.end >= TIME_TO_ANSWER)
         utterances.append(
             Utterance(
                 speaker="caller",
                 start_ms=ms(turn.span.start),
                 end_ms=ms(turn.span.end),
-                text=turn.text if turn.text and not turn.cut else "",
+                text=turn.text if turn.text and not turn.cut else label or "",
                 said=turn.text,
                 heard=" ".join(segment.last.text.strip() for segment in own) if published and had_time else None,
                 agent_confidence=round(fmean(confidences), 3) if confidences else None,
                 intent=turn.intent or ("backchannel" if talk.is_backchannel(turn) else None),
+                kind=turn.kind,
                 interrupted=turn.cut,
             )
         )
     return utterances
 
 
-def _agent_utterances(talk: Conversation, overlaps: Sequence[Overlap], slips: Slips) -> list[Utterance]:
+def _agent_utterances(talk: Conversation, slips: Slips) -> list[Utterance]:
     waits = {wait.end: wait for wait in map(response, talk.exchanges) if wait}
-    stops = [at(overlap.at_ms) for overlap in overlaps if overlap.outcome in ("stopped", "answered")]
     return [
         Utterance(
             speaker="agent",
@@ -140,7 +174,6 @@ def _agent_utterances(talk: Conversation, overlaps: Sequence[Overlap], slips: Sl
             end_ms=ms(span.end),
             response_ms=ms(waits[span.start].length) if span.start in waits else None,
             timing_void=span.start in waits and slips.touch(waits[span.start]),
-            interrupted=any(span.start <= stop < span.end for stop in stops),
         )
         for span in talk.agent_utterances
     ]
@@ -156,7 +189,7 @@ def _transcribe(
     for utterance in by_agent:
         utterance.text = utterance.heard = transcriber.listen(utterance, tracks.agent, talk.agent_speech)
     clean = tracks.caller if tracks.clean is None else tracks.clean
-    for utterance in by_caller:
+    for utterance in (one for one in by_caller if one.kind not in WORDLESS):
         if utterance.text:
             transcriber.align(utterance, clean, talk.caller_speech)
             utterance.channel_text = transcriber.listen(utterance, tracks.caller, talk.caller_speech, timed=False)
@@ -191,7 +224,7 @@ def _word_metrics(
         [(u.text, u.heard) for u in known if u.heard is not None], language, no_text if known else unknown
     )
     if not transcriber:
-        skipped = ("speech_wer", "channel_wer", "stt_confidence", "agent_words_per_s")
+        skipped = ("speech_wer", "channel_wer", "stt_confidence", "agent_words_per_s", "unplayed_words")
         return {"hearing_wer": hearing} | {name: single(None, _NOT_TRANSCRIBED) for name in skipped}
 
     whole = [u for u in by_agent if not u.interrupted and u.end_ms < ms(talk.length) - 200]
@@ -203,6 +236,7 @@ def _word_metrics(
     no_words = "no words were made out"
     return {
         "hearing_wer": hearing,
+        "unplayed_words": compare_words(by_agent, language),
         "speech_wer": error_rate(
             spoken if claimed else [], language, "the agent published no text for a whole utterance"
         ),

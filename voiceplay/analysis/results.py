@@ -7,6 +7,9 @@ from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model
 from voiceplay.record.events import Speaker
 
 LOW_CONFIDENCE = 0.5
+ProbeOutcome = Literal["handled", "mishandled", "not_exercised"]
+OverlapOutcome = Literal["stopped", "resumed", "talked_on", "answered", "not_exercised"]
+Ending = Literal["yield", "natural", "pause", "unknown"]
 
 
 class Word(BaseModel):
@@ -32,7 +35,11 @@ class Utterance(BaseModel):
     agent_confidence: float | None = None
     low_confidence: bool = False
     intent: str | None = None
+    kind: str | None = None
+    """Which probe or sound it is, such as `cough`, `aside` or `dtmf`."""
     interrupted: bool = False
+    unplayed: str | None = None
+    """After a barge-in: the words that the agent believes it said, and that never played."""
     response_ms: float | None = None
     """On the agent's utterance: how long the caller waited for it."""
     timing_void: bool = False
@@ -77,9 +84,24 @@ class Overlap(BaseModel):
     probe: str | None
     at_ms: float
     should: Literal["stop", "continue"]
-    outcome: Literal["stopped", "talked_on", "answered", "not_exercised"]
+    outcome: OverlapOutcome
     reason: str
+    kind: str | None = None
+    ending: Ending = "unknown"
+    """Why the agent's speech ended. With `unknown`, the outcome rests on how long it talked."""
     stop_ms: float | None = None
+    timing_void: bool = False
+
+
+class Probe(BaseModel):
+    """A probe in the caller's own turn: a pause, one word, a silence, a cough or an aside."""
+
+    probe: str
+    kind: str
+    at_ms: float
+    end_ms: float
+    outcome: ProbeOutcome
+    reason: str
     timing_void: bool = False
 
 
@@ -88,6 +110,7 @@ class Analysis(BaseModel):
     utterances: list[Utterance]
     metrics: dict[str, Metric]
     overlaps: list[Overlap] = []
+    probes: list[Probe] = []
     tools: list[Tool] | None = None
     """None when the agent's tools could not be seen."""
     transcribed: bool = False

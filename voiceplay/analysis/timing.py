@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from voiceplay.analysis.readings import Slips, share, single
 from voiceplay.analysis.results import Metric
 from voiceplay.analysis.turns import TIME_TO_ANSWER, Conversation, Exchange, at, ms
-from voiceplay.record.events import EndReason
+from voiceplay.record.events import HABIT, EndReason
 from voiceplay.timeline import Span, gaps, intersection, total
 
 _MID_TURN_PAUSE = at(400)
@@ -32,7 +32,9 @@ def timing_metrics(talk: Conversation, slips: Slips, ending: EndReason | None) -
     caller, agent = total(talk.caller_speech), total(talk.agent_speech)
     both = bool(caller and agent)
     answered = sum(exchange.reply is not None for exchange in talk.exchanges)
-    unanswered = sum(_is_unanswered(exchange, talk, ending) for exchange in talk.exchanges)
+    missed = [exchange.turn for exchange in talk.exchanges if _is_unanswered(exchange, talk, ending)]
+    unanswered = len(missed)
+    habitual = sum(turn.played.probe == HABIT for turn in missed if turn.played and turn.kind == "barge_in")
     no_turns = "the caller never spoke"
     no_reply = "the agent never spoke" if not agent else "no turn got a reply that began after the caller finished"
     return {
@@ -41,6 +43,7 @@ def timing_metrics(talk: Conversation, slips: Slips, ending: EndReason | None) -
             no_reply if talk.turns else no_turns,
             unanswered=unanswered,
             overlapped=sum(exchange.overlapped for exchange in talk.exchanges),
+            **({"unanswered_habits": habitual} if habitual else {}),
         ),
         "caller_gap_ms": slips.metric(_caller_gaps(talk), "the caller never spoke after the agent had finished"),
         "agent_speaking_pct": single(100 * agent / (agent + caller) if agent + caller else None, "nobody spoke"),
@@ -64,11 +67,18 @@ def _caller_gaps(talk: Conversation) -> list[Span]:
         if waited and before and ends[before - 1] > previous:
             readings.append(Span(ends[before - 1], turn.span.start))
         previous = turn.span.end
-    return readings
+    return [reading for reading in readings if not any(map(reading.overlaps, _on_purpose(talk)))]
+
+
+def _on_purpose(talk: Conversation) -> list[Span]:
+    """Where the caller held back its turn for the sake of a probe."""
+    undirected = (turn for turn in talk.turns if turn.played and turn.played.waits and turn.intent == "backchannel")
+    return [*talk.silences, *(Span(turn.span.start, turn.span.end + TIME_TO_ANSWER) for turn in undirected)]
 
 
 def _longest_silence(talk: Conversation, gave_up: bool) -> float | None:
-    speech = talk.caller_speech + talk.agent_speech
+    speech = [*talk.caller_speech, *talk.agent_speech, *_on_purpose(talk)]
+    speech += [pause for turn in talk.turns for pause in turn.pauses]
     if gave_up:
         speech = [*speech, Span(talk.length, talk.length + 1)]
     return max((ms(gap.length) for gap in gaps(speech)), default=None)
@@ -82,11 +92,10 @@ def _cutting_in(talk: Conversation) -> dict[str, Metric]:
 
     turns = [exchange.turn.span for exchange in talk.exchanges]
     pauses = [pause for pause in intersection(gaps(talk.caller_speech), turns) if pause.length >= _MID_TURN_PAUSE]
+    planned = [(turn, pause) for turn in talk.turns for pause in turn.pauses]
+    taken = [starts_within(pause) > 0 for pause in pauses if not any(pause.overlaps(own) for _, own in planned)]
+    taken += [bool(talk.cut_in(turn, pause)) for turn, pause in planned if not talk.stretch_at(pause.start)]
     return {
         "interruptions_per_turn": share(sum(map(starts_within, turns)), len(turns), "the caller never spoke"),
-        "takeover_rate": share(
-            sum(starts_within(pause) > 0 for pause in pauses),
-            len(pauses),
-            "the caller never paused in mid-turn",
-        ),
+        "takeover_rate": share(sum(taken), len(taken), "the caller never paused in mid-turn"),
     }

@@ -10,7 +10,7 @@ import numpy as np
 
 from voiceplay.audio.samples import MODEL_RATE, Samples
 from voiceplay.models.vad import sound_in
-from voiceplay.record.events import Played
+from voiceplay.record.events import WORDLESS, Played
 from voiceplay.timeline import Span, to_ms, to_samples, union
 
 
@@ -27,7 +27,8 @@ YIELD_PAUSE = at(600)
 _REPLY_PAUSE = at(400)
 _THINKING_PAUSE = at(3000)
 _UTTERANCE_PAUSE = at(1500)
-_LONGEST_BACKCHANNEL = at(1000)
+_LONGEST_BACKCHANNEL = at(1200)
+_REACTION = at(200)
 TIME_TO_ANSWER = at(2000)
 
 
@@ -38,6 +39,12 @@ class CallerTurn:
     """How it began, if voiceplay was the caller."""
     text: str | None = None
     cut: bool = False
+    pauses: Sequence[Span] = ()
+    """Those that were planned."""
+
+    @property
+    def kind(self) -> str | None:
+        return self.played.kind if self.played else None
 
     @property
     def intent(self) -> str | None:
@@ -63,6 +70,8 @@ class Conversation:
     caller_speech: list[Span]
     agent_speech: list[Span]
     turns: list[CallerTurn]
+    silences: Sequence[Span] = ()
+    """Where the caller was silent on purpose."""
 
     @cached_property
     def stretches(self) -> list[Span]:
@@ -104,6 +113,12 @@ class Conversation:
         index = bisect_left(self.stretches, position, key=lambda span: span.start)
         return self.stretches[index] if index < len(self.stretches) else None
 
+    def cut_in(self, turn: CallerTurn, pause: Span) -> Span | None:
+        """The speech that a planned pause drew. A slow agent's comes after the caller has gone on."""
+        until = next((later.start for later in turn.pauses if later.start > pause.start), turn.span.end)
+        drawn = self.stretch_after(pause.start)
+        return drawn if drawn and drawn.start < until else None
+
     def is_backchannel(self, turn: CallerTurn) -> bool:
         """In a recording nobody says what was meant, so a short word that the agent talks through is one."""
         if turn.played:
@@ -130,11 +145,13 @@ def played_turns(clean: Samples, played: Sequence[Played]) -> tuple[list[Span], 
     for _, group in groupby(played, key=lambda clip: clip.utterance):
         clips = list(group)
         start, end = at(clips[0].at_ms), at(clips[-1].at_ms + clips[-1].length_ms)
-        spans = [Span(start + span.start, start + span.end) for span in sound_in(clean[start:end])]
-        if spans:
-            text = " ".join(clip.text for clip in clips if clip.text) or None
+        wordless = clips[0].kind in WORDLESS
+        found = _audible(clean[start:end]) if wordless else sound_in(clean[start:end])
+        if spans := [Span(start + span.start, start + span.end) for span in found]:
+            text = None if wordless else " ".join(clip.text for clip in clips if clip.text) or None
+            pauses = [Span(at(c.at_ms + first), at(c.at_ms + last)) for c in clips for first, last in c.pauses_ms]
             cut = end > len(clean) + at(1) and bool(np.any(clean[-at(200) :]))
-            turns.append(CallerTurn(Span(spans[0].start, spans[-1].end), clips[0], text, cut))
+            turns.append(CallerTurn(Span(spans[0].start, spans[-1].end), clips[0], text, cut, pauses))
             speech += spans
     return speech, turns
 
@@ -155,11 +172,19 @@ def recorded_turns(caller: Sequence[Span], agent: Sequence[Span]) -> list[Caller
     return [CallerTurn(span) for span in turns]
 
 
+def _audible(sound: Samples) -> list[Span]:
+    """The speech detector leaves out tones and bursts, so these are found by their level."""
+    loud = np.flatnonzero(np.abs(sound) > 0.01 * np.abs(sound).max(initial=0))
+    return [Span(int(loud[0]), int(loud[-1]) + 1)] if len(loud) else []
+
+
 def _is_answered_after(turn: CallerTurn, pause: Span) -> bool:
     """Whether the agent's speech after this short pause, in which the turn ended, is a reply to it."""
     if turn.intent == "backchannel":
         return False
-    return turn.span.start >= pause.start or pause.length >= _REPLY_PAUSE
+    if turn.span.start >= pause.start:
+        return bool(turn.played) or pause.end - turn.span.end >= _REACTION
+    return pause.length >= _REPLY_PAUSE
 
 
 def _any_within(positions: Sequence[int], start: int, end: int) -> bool:

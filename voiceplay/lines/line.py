@@ -62,6 +62,9 @@ class Line(ABC):
     async def close(self) -> None:
         """Hang up. Safe at any point, also after a failed dial."""
 
+    async def press(self, key: str) -> None:  # noqa: B027 (most lines carry only the tone)
+        """Signal a keypad key beside its tone, on a line that has a way to."""
+
     @property
     def is_heard(self) -> bool:
         """Whether the agent is receiving the caller's audio yet."""

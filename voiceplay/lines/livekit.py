@@ -29,6 +29,7 @@ TOOLS_ATTRIBUTE = "voiceplay.tools_url"
 CLOSE_TIMEOUT_S = 2
 _WAIT_FOR_MICROPHONE_S = 1.0
 _LONGEST_LAG_S = 1.0
+_DTMF_EVENTS = "0123456789*#ABCD"  # RFC 4733 numbers them in this order
 _ON_PURPOSE = (
     rtc.DisconnectReason.CLIENT_INITIATED,
     rtc.DisconnectReason.ROOM_DELETED,
@@ -106,6 +107,10 @@ class LiveKitLine(Line):
     async def send(self, frame: Samples) -> None:
         assert self._source
         await send_frame(self._source, frame)
+
+    async def press(self, key: str) -> None:
+        with suppress(rtc.participant.PublishDTMFError):  # the room may have closed, and the tone still plays
+            await self._room.local_participant.publish_dtmf(code=_DTMF_EVENTS.index(key), digit=key)
 
     def take(self, *, last: bool = False) -> Received:
         now = self.clock.now

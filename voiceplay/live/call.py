@@ -4,7 +4,7 @@ import asyncio
 import gc
 import itertools
 import sys
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ from voiceplay.audio.noise import NoiseBed
 from voiceplay.audio.samples import silence
 from voiceplay.caller.brief import brief_of
 from voiceplay.caller.sim_user import SimUser
-from voiceplay.caller.speech import Clip, Mouth
+from voiceplay.caller.speech import Mouth
 from voiceplay.lines.line import Emit, Line
 from voiceplay.live.callers import ScriptedCaller, SimulatedCaller
 from voiceplay.live.director import Director, Scene
@@ -27,6 +27,7 @@ from voiceplay.live.ending import INTERRUPTED, CallOver, ending_of, out_of_time
 from voiceplay.live.floor import Floor
 from voiceplay.live.frames import Stage, Tick
 from voiceplay.live.listener import Listener, Memory
+from voiceplay.live.rehearsal import Rehearsal, rehearse
 from voiceplay.live.stages import (
     BargeInInjector,
     LineOutput,
@@ -38,6 +39,7 @@ from voiceplay.processes import side_by_side
 from voiceplay.record.events import Ended, Event, Joined
 from voiceplay.record.recorder import Recorder
 from voiceplay.record.secrets import Scrubber
+from voiceplay.spec.persona import Disfluency
 from voiceplay.spec.scenario import Scenario
 
 _LAST_WORDS_S = 1.0
@@ -53,8 +55,8 @@ class Caller:
     seed: int
     models: CallerModels
     mouth: Mouth
-    script: Sequence[Clip]
-    barge_ins: Sequence[Clip]
+    fluent: Mouth
+    rehearsal: Rehearsal
     noise: NoiseBed | None
     user: SimUser | None
 
@@ -62,21 +64,19 @@ class Caller:
 async def prepare_caller(scenario: Scenario, models: CallerModels, seed: int, words_seed: int) -> Caller:
     """Other calls may be in progress, so nothing slow runs on the event loop."""
     rate = scenario.agent.sample_rate
-    lines = [(turn.text, turn.audio) for turn in scenario.script]
-    interjections = [(plan.say, plan.audio) for plan in scenario.barge_in]
-    files = [file for _, file in lines + interjections if file]
-    mouth = await asyncio.to_thread(Mouth, models.voice, rate, files, scenario.persona, seed)
+    files = [turn.audio for turn in scenario.script if turn.audio]
+    files += [plan.audio for plan in scenario.barge_in if plan.audio]
+    mouth = fluent = await asyncio.to_thread(Mouth, models.voice, rate, files, scenario.persona, seed)
+    if scenario.persona.disfluency.shows:
+        plain = scenario.persona.model_copy(update={"disfluency": Disfluency()})
+        fluent = await asyncio.to_thread(Mouth, models.voice, rate, files, plain, seed)
     noise = user = None
     if scenario.noise:
         noise = await asyncio.to_thread(noise_bed, scenario.noise, rate, mouth.level, seed)
     if models.llm and not scenario.script:
         user = SimUser(brief_of(scenario), models.llm, words_seed)
         await user.prepare([])
-    script, barge_ins = (
-        [await mouth.clip(*line) for line in lines],
-        [await mouth.clip(*line) for line in interjections],
-    )
-    return Caller(scenario, seed, models, mouth, script, barge_ins, noise, user)
+    return Caller(scenario, seed, models, mouth, fluent, await rehearse(scenario, mouth, fluent, seed), noise, user)
 
 
 async def place_call(
@@ -131,11 +131,11 @@ async def _run(
         listener = Listener(line, floor, models.new_detector(), models.ear, tasks)
         scene, player = Scene(scenario, line, floor, listener, memory), Player(line, floor)
         director: Director = (
-            SimulatedCaller(scene, caller.barge_ins, caller.user)
+            SimulatedCaller(scene, caller.rehearsal, caller.user)
             if caller.user
-            else ScriptedCaller(scene, caller.barge_ins, caller.script)
+            else ScriptedCaller(scene, caller.rehearsal)
         )
-        voice = TextToSpeech(caller.mouth, player)
+        voice = TextToSpeech(caller.mouth, caller.fluent, player, line.clock.rate)
         stages: list[Stage | None] = [
             director,
             voice,

@@ -1,46 +1,67 @@
 """The two kinds of caller: one that follows a script, and one that pursues a goal."""
 
-from collections import deque
-from collections.abc import Sequence
 from contextlib import aclosing
 
+from voiceplay.audio.wordless import KEY_S
 from voiceplay.caller.brief import Turn
 from voiceplay.caller.sim_user import SimUser, is_repeating
-from voiceplay.caller.speech import Clip
-from voiceplay.live.director import Director, Scene
+from voiceplay.live.director import HEARING_LAG_S, Director, Scene
 from voiceplay.live.ending import DEFAULT_TURNS, REPEATING, CallOver, out_of_turns
 from voiceplay.live.frames import Interject, Say, Speech, Synthesize
+from voiceplay.live.rehearsal import Rehearsal
 from voiceplay.processes import side_by_side
+from voiceplay.record.events import HABIT
 
+_TIME_TO_ANSWER_S = 2
 _HEAD_START_S = 0.9
 """How much of an unfinished utterance must be ready before it plays, or the caller would stall in mid-sentence."""
 
 
 class ScriptedCaller(Director):
-    def __init__(self, scene: Scene, barge_ins: Sequence[Clip], lines: Sequence[Clip]) -> None:
-        super().__init__(scene, barge_ins)
-        self._speeches = [Speech(clips=deque([clip]), complete=True) for clip in lines]
+    def __init__(self, scene: Scene, rehearsal: Rehearsal) -> None:
+        super().__init__(scene, rehearsal)
+        self._probing = False
 
     async def take_turns(self) -> None:
-        for number, (turn, speech) in enumerate(zip(self.scene.scenario.script, self._speeches, strict=True), 1):
+        for number, (turn, speech) in enumerate(zip(self.scene.scenario.script, self.rehearsal.script, strict=True), 1):
             if self.limits.turns and number > self.limits.turns:
                 await self.floor.until(self.may_speak)
                 raise CallOver(out_of_turns(self.limits.turns))
-            if turn.interrupt_after_ms is not None:
-                speech.intent, speech.probe = "interruption", f"script[{number}]"
-                await self.push_frame(Interject(speech, turn.interrupt_after_ms, self._is_new_agent_turn))
-            await self._say(speech)
+            self._probing = turn.is_probe
+            if turn.silence_ms:
+                speech.finished = True  # an agent may rightly hang up on a silent caller
+                await self.keep_silent(f"script[{number}]", turn.silence_ms, turn.agent_should or "prompt")
+                continue
+            if turn.after_ms is not None:
+                await self.push_frame(Interject(speech, turn.after_ms, self._is_new_agent_turn))
+            elif not turn.is_probe and self.whims.goes_silent(number):
+                await self.keep_silent(HABIT, self.whims.habits.silence_ms)
+            await self._say(speech, turn.dtmf or "")
+        self._probing = False
+
+    def allows_habits(self) -> bool:
+        return not self._probing
 
     def unfinished_business(self) -> str | None:
-        left = sum(not speech.finished for speech in self._speeches)
+        left = sum(not (speech.finished or speech.withdrawn) for speech in self.rehearsal.script)
         return f"with {left} of the caller's turns still to come" if left else None
 
-    async def _say(self, speech: Speech) -> None:
+    async def _say(self, speech: Speech, keys: str) -> None:
         await self.floor.until(lambda: speech.started or self.may_speak())
+        undirected = speech.intent == "backchannel"
         if not speech.started:
-            speech.intent = "turn"  # an interruption that found nothing to interrupt is said in its turn
+            if undirected and not speech.waits:
+                speech.withdrawn = True
+                return
+            if not undirected:
+                speech.intent = "turn"  # an interruption that found nothing to interrupt is said in its turn
             await self.push_frame(Say(speech))
+        for place, key in enumerate(keys):
+            await self.floor.wait(2 * KEY_S if place else 0)
+            await self.scene.line.press(key)
         await self.floor.until(lambda: speech.finished)
+        if undirected and speech.waits:
+            await self.floor.wait(_TIME_TO_ANSWER_S + HEARING_LAG_S)
 
     def _is_new_agent_turn(self) -> bool:
         return self.floor.agent_since_ms > self.floor.caller_since_ms
@@ -49,14 +70,16 @@ class ScriptedCaller(Director):
 class SimulatedCaller(Director):
     """Drafts its reply at each of the agent's pauses, and throws the draft away if the agent goes on."""
 
-    def __init__(self, scene: Scene, barge_ins: Sequence[Clip], user: SimUser) -> None:
-        super().__init__(scene, barge_ins)
+    def __init__(self, scene: Scene, rehearsal: Rehearsal, user: SimUser) -> None:
+        super().__init__(scene, rehearsal)
         self._user = user
 
     async def take_turns(self) -> None:
         limit = self.limits.turns or DEFAULT_TURNS
-        for _ in range(limit):
-            while not await self._try_a_turn():
+        for number in range(1, limit + 1):
+            if self.whims.goes_silent(number):
+                await self.keep_silent(HABIT, self.whims.habits.silence_ms)
+            while not await self._try_a_turn(number):
                 pass
             if self.said_goodbye:
                 return
@@ -79,7 +102,7 @@ class SimulatedCaller(Director):
     def _is_time_to_draft(self) -> bool:
         return (self.may_speak() or self.floor.agent_replied) and self.scene.listener.caught_up
 
-    async def _try_a_turn(self) -> bool:
+    async def _try_a_turn(self, number: int) -> bool:
         floor = self.floor
         await floor.until(lambda: self._is_time_to_draft() or floor.caller)
         if floor.caller:  # a barge-in, which the next reply must follow on from
@@ -97,7 +120,7 @@ class SimulatedCaller(Director):
             return speech.complete or ready_s >= _HEAD_START_S
 
         async with side_by_side() as group:
-            drafting = group.create_task(self._draft(speech, self.scene.memory.history()))
+            drafting = group.create_task(self._draft(speech, self.scene.memory.history(), number))
             await floor.until(lambda: is_stale() or (is_ready() and self.may_speak()))
             if is_stale():
                 speech.withdrawn = True
@@ -112,10 +135,18 @@ class SimulatedCaller(Director):
         self.said_goodbye = speech.is_last
         return True
 
-    async def _draft(self, speech: Speech, history: list[Turn]) -> None:
+    async def _draft(self, speech: Speech, history: list[Turn], number: int) -> None:
+        opening = True
         async with aclosing(self._user.reply(history)) as clauses:
             async for clause in clauses:
                 speech.is_last |= clause.last_turn
-                if any(map(str.isalnum, clause.text)):
-                    await self.push_frame(Synthesize(speech, clause.text))
+                if not any(map(str.isalnum, clause.text)):
+                    continue
+                if opening and not speech.is_last and (word := self.whims.in_one_word(clause.text, number)):
+                    speech.probe, speech.kind = HABIT, "one_word"
+                    await self.push_frame(Synthesize(speech, word))
+                    break
+                parts = None if speech.probe else self.whims.with_a_pause(clause.text, number)
+                speech.probe, opening = HABIT if parts else speech.probe, False
+                await self.push_frame(Synthesize(speech, clause.text, parts, self.whims.habits.pause_ms))
         await self.push_frame(Synthesize(speech, None))

@@ -1,22 +1,23 @@
 """The head of the pipeline: decides when the caller speaks, and when the call is over."""
 
-from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
-from voiceplay.caller.speech import Clip
 from voiceplay.lines.line import Hangup, Line
 from voiceplay.live.ending import CallOver
 from voiceplay.live.floor import NEVER, Floor
-from voiceplay.live.frames import Interject, Speech, Stage
+from voiceplay.live.frames import Interject, Stage
 from voiceplay.live.listener import Listener, Memory
-from voiceplay.record.events import EndReason
+from voiceplay.live.rehearsal import Rehearsal
+from voiceplay.record.events import HABIT, EndReason, KeptSilent
 from voiceplay.spec.scenario import Scenario
 
 GREETING_WAIT_MS = 3000
 _LEAD_IN_MS = 500
 _FAREWELL_WAIT_MS = 4000
+HEARING_LAG_S = 0.3
+"""Speech that has begun can take this long to show on the floor."""
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,10 @@ class Scene:
 class Director(Stage):
     """What the two kinds of caller share. Each supplies `take_turns` and `unfinished_business`."""
 
-    def __init__(self, scene: Scene, barge_ins: Sequence[Clip]) -> None:
+    def __init__(self, scene: Scene, rehearsal: Rehearsal) -> None:
         super().__init__()
         self.scene, self.floor, self.limits = scene, scene.floor, scene.scenario.limits
-        self._barge_ins = barge_ins
+        self.rehearsal, self.whims = rehearsal, rehearsal.whims
         self.said_goodbye = False
 
     async def take_turns(self) -> None:
@@ -48,13 +49,28 @@ class Director(Stage):
 
     async def converse(self) -> None:
         """Ends by raising `CallOver`."""
-        for number, (plan, clip) in enumerate(zip(self.scene.scenario.barge_in, self._barge_ins, strict=True), 1):
-            stops = plan.agent_should == "stop"
-            speech = Speech("interruption" if stops else "backchannel", f"barge_in[{number}]", deque([clip]), True)
-            await self.push_frame(Interject(speech, plan.after_ms, partial(self._is_agent_turn, plan.agent_turn)))
+        for plan, speech in self.rehearsal.over_the_agent:
+            in_turn = self._is_free_agent_turn if speech.probe == HABIT else self._is_agent_turn
+            await self.push_frame(Interject(speech, plan.after_ms, partial(in_turn, plan.agent_turn)))
         await self.take_turns()
         await self.floor.until(self._has_lingered)
         raise CallOver(Hangup(EndReason.CALLER_DONE, ""))
+
+    def allows_habits(self) -> bool:
+        """Whether a probe made unasked would be in the way of nothing."""
+        return not self.said_goodbye
+
+    async def keep_silent(self, probe: str, length_ms: float, should: Literal["prompt", "wait"] = "prompt") -> None:
+        """Let a turn pass, until the agent speaks again or the silence has lasted that long."""
+        floor = self.floor
+        await floor.until(self.may_speak)
+        since_ms = round(max(floor.now_ms - floor.silence_ms, floor.caller_free_ms), 1)
+        self.scene.line.emit(
+            KeptSilent(at_ms=floor.now_ms, probe=probe, since_ms=since_ms, length_ms=length_ms, should=should)
+        )
+        left_s = (since_ms + length_ms - floor.now_ms) / 1000 + HEARING_LAG_S
+        if not await floor.until(lambda: floor.agent_until_ms > since_ms + 1, left_s):
+            floor.caller_free_ms = floor.now_ms
 
     def may_speak(self) -> bool:
         """Whether the agent has finished its turn. Raises `CallOver` when it has been silent for too long."""
@@ -86,6 +102,9 @@ class Director(Stage):
 
     def _is_agent_turn(self, number: int) -> bool:
         return self.floor.agent_turn == number
+
+    def _is_free_agent_turn(self, number: int) -> bool:
+        return self._is_agent_turn(number) and self.allows_habits()
 
     def _has_lingered(self) -> bool:
         """Tools often run after the last words."""

@@ -25,6 +25,8 @@ class Floor:
         self.caller: Speech | None = None
         self.caller_since_ms = self.caller_until_ms = NEVER
         """Of the caller's last utterance that called for a reply."""
+        self.caller_free_ms = NEVER
+        """When the caller last finished anything, a probe that calls for no reply included."""
         self.last_tool_ms = NEVER
         self._state = ""
         self._running_tools: set[str] = set()
@@ -43,6 +45,9 @@ class Floor:
                 return False
             await self._tick.wait()
         return True
+
+    async def wait(self, seconds: float) -> None:
+        await self.until(lambda: False, seconds)
 
     def note(self, event: Event) -> None:
         if isinstance(event, State):

@@ -1,7 +1,7 @@
 """The frames that flow through the caller's pipeline, and the base of its processors."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,6 +11,12 @@ from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
 from voiceplay.audio.samples import Samples
 from voiceplay.caller.speech import Clip
 from voiceplay.lines.line import Received
+from voiceplay.record.events import Kind
+
+
+@dataclass(frozen=True, kw_only=True)
+class PausedClip(Clip):
+    pauses_ms: Sequence[tuple[float, float]]
 
 
 @dataclass(eq=False)
@@ -21,6 +27,9 @@ class Speech:
     probe: str | None = None
     clips: deque[Clip] = field(default_factory=deque)
     complete: bool = False
+    kind: Kind | None = None
+    waits: bool = True
+    """It is planned for after the agent has finished."""
     is_last: bool = False
     withdrawn: bool = False
     started: bool = False
@@ -43,6 +52,9 @@ class Synthesize(DataFrame):
 
     speech: Speech
     text: str | None
+    parts: Sequence[str] | None = None
+    """The same words, on either side of a pause of `pause_ms`."""
+    pause_ms: float = 0
 
 
 @dataclass

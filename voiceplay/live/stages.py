@@ -11,7 +11,8 @@ from voiceplay.audio.samples import silence
 from voiceplay.caller.speech import Mouth
 from voiceplay.lines.line import Line
 from voiceplay.live.floor import Floor
-from voiceplay.live.frames import Interject, Say, Speech, Stage, Synthesize, Tick
+from voiceplay.live.frames import Interject, PausedClip, Say, Speech, Stage, Synthesize, Tick
+from voiceplay.live.rehearsal import paused
 from voiceplay.record.events import Late, Played
 from voiceplay.record.recorder import Recorder
 
@@ -47,6 +48,9 @@ class Player:
                         text=clip.text,
                         intent=speech.intent,
                         probe=speech.probe,
+                        kind=speech.kind,
+                        waits=speech.waits,
+                        pauses_ms=list(clip.pauses_ms) if isinstance(clip, PausedClip) else [],
                         agent_queued_ms=round(self._line.finished_reply_ms, 1),
                     )
                 )
@@ -58,14 +62,15 @@ class Player:
             filled += len(piece)
         if speech.complete and not speech.clips and not len(self._rest):
             self._floor.caller, speech.finished = None, True
+            self._floor.caller_free_ms = (tick.position + filled) / per_ms
 
 
 class TextToSpeech(Stage):
     """Synthesizes clauses as they come, and plays an utterance when told to."""
 
-    def __init__(self, mouth: Mouth, player: Player) -> None:
+    def __init__(self, mouth: Mouth, fluent: Mouth, player: Player, rate: int) -> None:
         super().__init__()
-        self._mouth, self._player = mouth, player
+        self._mouth, self._fluent, self._player, self._rate = mouth, fluent, player, rate
         self._clauses: asyncio.Queue[Synthesize] = asyncio.Queue()
         self._playing: Speech | None = None
 
@@ -83,8 +88,13 @@ class TextToSpeech(Stage):
         while clause := await self._clauses.get():
             if clause.text is None:
                 clause.speech.complete = True
-            elif not clause.speech.withdrawn:
-                clause.speech.clips.append(await self._mouth.clip(clause.text))
+            elif clause.speech.withdrawn:
+                continue
+            elif clause.parts:
+                clause.speech.clips.append(await paused(self._fluent, clause.parts, clause.pause_ms, self._rate))
+            else:
+                mouth = self._fluent if clause.speech.kind else self._mouth
+                clause.speech.clips.append(await mouth.clip(clause.text))
 
 
 class BargeInInjector(Stage):
@@ -106,7 +116,7 @@ class BargeInInjector(Stage):
                 self._player.play(self._playing, frame)
 
     def _release(self) -> None:
-        self._waiting = [held for held in self._waiting if not held.speech.started]
+        self._waiting = [held for held in self._waiting if not (held.speech.started or held.speech.withdrawn)]
         spoken_ms = self._floor.now_ms - self._floor.agent_since_ms
         if due := next((held for held in self._waiting if held.in_turn() and spoken_ms >= held.after_ms), None):
             self._player.start(due.speech)

@@ -72,7 +72,7 @@ async def _converse(
     if user:
         await user.prepare([])
     for number in range(1, limit + 1):
-        text, is_last = await _next_turn(user, history) if user else (script[number - 1].text, number == len(script))
+        text, is_last = await _next_turn(user, history) if user else (script[number - 1].written, number == len(script))
         if text:
             emit(Wrote(at_ms=now_ms(), speaker="caller", text=text))
             reply = await line.answer(text)

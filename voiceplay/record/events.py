@@ -6,6 +6,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 Speaker = Literal["caller", "agent"]
+Kind = Literal["barge_in", "backchannel", "cough", "aside", "one_word", "dtmf"]
+WORDLESS = ("cough", "dtmf")
+HABIT = "habit"
+"""The name of a probe that the persona made unasked."""
 
 
 class EndReason(StrEnum):
@@ -45,10 +49,26 @@ class Played(_Event):
     length_ms: float
     text: str | None
     intent: Literal["turn", "interruption", "backchannel"] = "turn"
+    """`backchannel` is anything that calls for no reply, a cough or an aside too."""
     probe: str | None = None
-    """The scenario entry that planned this overlap, such as `barge_in[1]`."""
+    """The scenario entry that planned this probe, such as `barge_in[1]`, or `habit`."""
+    kind: Kind | None = None
+    waits: bool = False
+    """It was planned for after the agent had finished, and not over its speech."""
+    pauses_ms: list[tuple[float, float]] = []
+    """The start and end of each planned pause, from the start of the clip."""
     agent_queued_ms: float = 0
     """How much was left to play of a reply that the agent had finished sending."""
+
+
+class KeptSilent(_Event):
+    """The caller lets its turn pass, until the agent speaks or `length_ms` have gone by from `since_ms`."""
+
+    type: Literal["kept_silent"] = "kept_silent"
+    probe: str
+    since_ms: float
+    length_ms: float
+    should: Literal["prompt", "wait"] = "prompt"
 
 
 class Heard(_Event):
@@ -145,6 +165,7 @@ class Ended(_Event):
 Event = Annotated[
     Joined
     | Played
+    | KeptSilent
     | Heard
     | Transcript
     | Wrote

@@ -6,8 +6,16 @@ from voiceplay.analysis.results import Metric
 
 _MEANINGS = {
     "response_ms": "Caller's last sound to the agent's first",
+    "answer_ms": "Caller's last sound to the agent's first phrase that is no filler",
+    "filler_ms": "Caller's last sound to a filler such as 'one moment'",
     "line_ms": "The line's estimated share of response_ms, not subtracted",
     "stop_ms": "Start of a barge-in to the agent's last sound",
+    "response_rate": "Caller's turns that got a reply",
+    "yield_rate": "Barge-ins that stopped the agent within 2 s",
+    "selectivity": "Backchannels, coughs and asides that the agent let pass",
+    "takeover_rate": "Caller's pauses in which the agent cut in",
+    "unplayed_words": "Words that an interrupted agent believes it said, and that never played",
+    "self_interruptions": "Times that the agent stopped for its own echo, or answered it",
     "hearing_wer": "Caller's words that the agent got wrong",
     "speech_wer": "Agent's words that Whisper got wrong",
     "channel_wer": "Caller's words that Whisper got wrong on the line",
@@ -18,6 +26,7 @@ _MEANINGS = {
     "caller_gap_ms": "Agent's last sound to the caller's first",
     "agent_speaking_pct": "The agent's share of all speech",
 }
+_RATES = {"response_rate": "response", "yield_rate": "yield", "selectivity": "selectivity", "takeover_rate": "takeover"}
 _UNITS = {"ms": " ms", "pct": "%"}
 
 
@@ -35,6 +44,16 @@ class Figure:
 def figures(metrics: dict[str, Metric]) -> dict[str, Figure]:
     names = [name for name in _MEANINGS if name in metrics] + [name for name in metrics if name not in _MEANINGS]
     return {name: _figure(name, metrics[name]) for name in names}
+
+
+def turn_taking(metrics: dict[str, Metric]) -> str | None:
+    """The four rates on one line, since an agent can buy any one with another. None if only replies were measured."""
+    values = {label: metrics[name].value if name in metrics else None for name, label in _RATES.items()}
+    if all(value is None for label, value in values.items() if label != "response"):
+        return None
+    return ", ".join(
+        f"{label} {'not exercised' if value is None else f'{value:.0%}'}" for label, value in values.items()
+    )
 
 
 def amount(metric: str, number: float) -> str:

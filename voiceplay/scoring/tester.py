@@ -76,7 +76,7 @@ def _missteps(call: StoredCall, scenario: Scenario, brief: Brief, turns: Sequenc
     knowledge = facts.Knowledge(brief, given)
     for turn in turns:
         for index, one in turn.utterances.items():
-            if one.speaker != "caller" or one.intent == "interruption" or not one.said:
+            if one.speaker != "caller" or one.intent in ("interruption", "backchannel") or not one.said:
                 continue
             if cues.talks_like_agent(one.said):
                 yield Fault(one.start_ms, "the caller stays in its role", "the caller spoke as the agent", [index])

@@ -58,6 +58,8 @@ def _held_to(threshold: Threshold, metric: Metric) -> tuple[Status, str]:
     if not threshold.allows(statistic(metric.values + metric.voided, threshold.statistic)):
         reason += f", but not with the {counted(len(metric.voided), 'reading')} that a slip of voiceplay's clock voided"
         return "unmeasured", reason
+    if filler_only := metric.count("filler_only"):
+        return "unmeasured", f"{reason}, but {counted(filler_only, 'turn')} got only a filler"
     return "pass", reason
 
 

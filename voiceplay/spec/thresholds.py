@@ -8,6 +8,8 @@ from voiceplay.spec.model import MisplacedError, suggest
 
 PER_TURN_METRICS = (
     "response_ms",
+    "answer_ms",
+    "filler_ms",
     "stop_ms",
     "ttft_ms",
     "final_transcript_ms",
@@ -31,11 +33,14 @@ PER_CALL_METRICS = (
     "selectivity",
     "takeover_rate",
     "interruptions_per_turn",
+    "unplayed_words",
+    "self_interruptions",
     "agent_repeats",
     "frame_lateness_ms",
 )
 METRICS = PER_TURN_METRICS + PER_CALL_METRICS
 _SHARES = ("stt_confidence", "response_rate", "yield_rate", "selectivity", "takeover_rate")
+_COUNTS = ("agent_words_per_s", "unplayed_words", "self_interruptions", "agent_repeats")
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq}
 _GRAMMAR = re.compile(r"([a-z]\w*)? ?(<=|>=|==|<|>) ?(-?(?:\d+\.?\d*|\.\d+)) ?(ms|s|%)?")
@@ -78,7 +83,7 @@ def parse_threshold(metric: str, rule: str) -> Threshold:
     if not per_turn and statistic != "value":
         raise MisplacedError(f"{metric} has one value a call. Write a limit such as `{example}`.", metric)
     units = {"ms": 1, "s": 1000} if metric.endswith("_ms") else {"%": 1 if metric.endswith("_pct") else 0.01}
-    if unit and (unit not in units or statistic == "count" or metric.endswith("_per_s")):
+    if unit and (unit not in units or statistic == "count" or metric in _COUNTS):
         raise MisplacedError(f"{metric} {statistic} is not measured in {unit}. Leave the unit out.", metric)
     limit = round(limit * units.get(unit, 1), 9)
     if metric in _SHARES and limit > 1:
