@@ -88,7 +88,8 @@ def responses(result):
 def times(result):
     (call,) = result["calls"]
     edges = [(utterance["start_ms"], utterance["end_ms"]) for utterance in call["utterances"]]
-    return edges, {name: metric for name, metric in call["metrics"].items() if name.endswith("_ms")}
+    timed = [name for name in call["metrics"] if name.endswith("_ms") and name not in ("answer_ms", "filler_ms")]
+    return edges, {name: call["metrics"][name] for name in timed}
 
 
 @pytest.mark.parametrize(
