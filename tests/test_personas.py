@@ -4,6 +4,8 @@ import json
 import random
 import re
 from contextlib import AsyncExitStack
+from datetime import UTC, datetime
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +13,8 @@ import soundfile
 
 from benchmarks.personas import SENTENCES, acoustics, error_counts, spoken, wer
 from tests.mock_openai import mock_openai
+from voiceplay.analysis.results import Utterance
+from voiceplay.analysis.text import measure_text
 from voiceplay.analysis.words import normalize
 from voiceplay.audio.samples import MODEL_RATE
 from voiceplay.caller.behaviour import PersonaUser
@@ -23,6 +27,9 @@ from voiceplay.models import piper
 from voiceplay.models.loading import ModelPool, fetch_models
 from voiceplay.models.pronunciation import pronounced
 from voiceplay.models.vad import sound_in
+from voiceplay.record.events import Ended
+from voiceplay.record.store import CallInfo, StoredCall
+from voiceplay.scoring.verdict import score_call
 from voiceplay.spec.accents import SIMULATED
 from voiceplay.spec.casting import caller_notes, cast, check_voice
 from voiceplay.spec.library import BUILTIN
@@ -220,3 +227,18 @@ async def test_the_intent_changes_once_and_before_the_call_ends(after, second):
     turns = await said({"changes_intent": {"to": "cancel it.", "after_turns": after}}, "Hello?", second, "I see.")
     changed = "Actually, I've changed my mind. I want to cancel it."
     assert turns == ["I want to get a refund.", changed, "I want to cancel it."]
+
+
+@pytest.mark.parametrize(("persona", "verdict"), [({"disfluency": {"corrections": 1}}, "pass"), ({}, "inconclusive")])
+def test_a_planned_slip_is_no_fault_of_the_testers_and_the_result_has_the_notes(persona, verdict):
+    keys = {"facts": {"order": "47129"}, "expect": [{"says": "found"}], "persona": persona | {"accent": "indian"}}
+    scenario = Scenario(name="n", goal="Ask.", **keys)
+    lines = [
+        Utterance(speaker=speaker, start_ms=n * 1000, end_ms=n * 1000 + 500, text=text, said=text)
+        for n, (speaker, text) in enumerate([("caller", "It is 4 7 3, sorry, I mean 4 7 1 2 9."), ("agent", "Found.")])
+    ]
+    info = CallInfo(id="n", started=datetime.now(UTC), scenario=scenario)
+    analysis = measure_text([]).model_copy(update={"utterances": lines})
+    result = score_call(StoredCall(Path("n"), info, [Ended(at_ms=0, reason="caller_done")]), scenario, analysis)
+    assert result.verdict == verdict
+    assert result.caller_notes == ["The Indian accent is simulated by rules, at strength 0.7."]
