@@ -11,6 +11,7 @@ from voiceplay.analysis.agent_text import tools_used
 from voiceplay.analysis.results import Metric
 from voiceplay.record.events import Event, Heard, Joined, Played, ToolCall, Wrote
 from voiceplay.report import wording
+from voiceplay.report.figures import turn_taking
 from voiceplay.scoring.rates import pass_rates, scenario_name
 from voiceplay.scoring.results import CallResult, Check, JudgeResult, RunResult
 
@@ -33,6 +34,8 @@ _HEADLINE = (
     "channel_wer",
     "agent_speaking_pct",
     "longest_silence_ms",
+    "unplayed_words",
+    "self_interruptions",
 )
 
 
@@ -56,7 +59,8 @@ class LiveTranscript:
             self._console.print(Text(f"The agent joined after {event.join_ms / 1000:.1f} s.", "dim"))
         elif isinstance(event, Played):
             over = {"interruption": "(interrupts) ", "backchannel": "(over the agent) "}.get(event.intent, "")
-            self._show(event.at_ms, "caller", over + (event.text or "(audio file)"))
+            over = f"({event.kind}) " if event.kind in ("cough", "aside", "dtmf") else over
+            self._show(event.at_ms, "caller", over + (event.text or ("" if event.kind else "(audio file)")))
         elif isinstance(event, Heard):
             self._show(event.speech_at_ms, "agent", event.text or "(no words made out)")
         elif isinstance(event, Wrote):
@@ -206,7 +210,11 @@ def _rows(call: CallResult) -> Iterator[Text]:
     shown = {name: figure for name in _HEADLINE if name in call.metrics and (figure := _figure(call.metrics[name]))}
     if "hearing_wer" in shown:
         shown.pop("channel_wer", None)  # it only stands in for hearing_wer
+    if shown.get("answer_ms") == shown.get("response_ms"):
+        shown.pop("answer_ms", None)
     yield from (_labelled(name, figure) for name, figure in shown.items())
+    if rates := turn_taking(call.metrics):
+        yield _labelled("turn-taking", rates)
     for name, voice in call.voice.items():
         if voice.value is not None:
             yield _labelled(name, f"{voice.value:g}", f" ({voice.method})")

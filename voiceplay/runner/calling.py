@@ -60,7 +60,7 @@ class Dialler:
             raise InputError("--text needs an agent that takes text.", "Use --agent with demo or a chat+http:// URL.")
         elif unseen := sorted(faults & IN_AUDIO.keys()):
             raise InputError(f"The fault '{unseen[0]}' shows only in audio.", "Leave out --text.")
-        elif not all(turn.text for turn in scenario.script):
+        elif any(turn.needs_audio for turn in scenario.script):
             raise InputError("A turn of the script has only `audio`, and this call is in text.", "Add its `text`.")
 
     async def warm_up(self, plan: Plan) -> None:

@@ -66,7 +66,7 @@ def _replays(call: CallResult, slot: Slot, run: Path) -> dict[str, Slot]:
     same = asked.model_copy(update={"judges": judges, "expect": [one for one in asked.expect if one.required]})
     clean = same.model_copy(update={"noise": None, "channel": None, "persona": _plain_spoken(same.persona)})
     scenarios: dict[str, Scenario] = {}
-    if (agent := _in_text(same.agent)) and all(turn.text or not turn.audio for turn in same.script):
+    if (agent := _in_text(same.agent)) and not any(turn.needs_audio for turn in same.script):
         scenarios["text"] = clean.model_copy(update={"agent": agent})
     if call.mode == "audio":
         scenarios |= {"clean": clean} | ({"degraded": same} if same != clean else {})
@@ -79,7 +79,7 @@ def _replays(call: CallResult, slot: Slot, run: Path) -> dict[str, Slot]:
 
 def _plain_spoken(persona: Persona) -> Persona:
     usual = Persona()
-    return persona.model_copy(update={key: getattr(usual, key) for key in _DEGRADING if hasattr(usual, key)})
+    return persona.model_copy(update={key: getattr(usual, key) for key in _DEGRADING})
 
 
 def _in_text(agent: Agent) -> Agent | None:

@@ -10,7 +10,7 @@ _POOR_WER = 0.25
 _BY_CHECK: dict[Cause, tuple[str, ...]] = {
     "turn_taking": (
         *("stop_ms", "yield_rate", "selectivity", "takeover_rate", "interruptions_per_turn", "overlap_ms"),
-        "self_interruptions",
+        *("self_interruptions", "unplayed_words"),
     ),
     "speaking": (
         *("speech_wer", "agent_words_per_s", "speaking_rate", "language_accuracy", "pronunciation_accuracy"),

@@ -77,6 +77,11 @@ class ScriptTurn(Model):
         return None if self.kind in UNDIRECTED else self.dtmf or self.words
 
     @property
+    def needs_audio(self) -> bool:
+        """It is a turn whose words only its file knows."""
+        return bool(self.audio and not self.written and self.kind not in UNDIRECTED)
+
+    @property
     def after_ms(self) -> float | None:
         """How far into the agent's speech it comes. With None it waits for the agent to finish."""
         if self.interrupt_after_ms is None and self.kind in ("barge_in", "backchannel"):
