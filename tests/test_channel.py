@@ -76,7 +76,7 @@ def test_opus_refuses_a_rate_that_it_does_not_have():
 @pytest.mark.parametrize("keys", [{"codec": "opus"}, {"codec": "mulaw"}, {"reverb_ms": 500}, {"jitter_ms": 30}])
 def test_the_clean_track_stays_in_step(rate, keys):
     passage = through(Channel(**keys), SPEECH[rate], rate, frame_ms=10)
-    assert abs(lag_ms(passage.mix, passage.clean, rate)) < 1.2
+    assert abs(lag_ms(passage.mix, passage.clean, rate)) < (0.3 if keys.get("codec") != "mulaw" else 2)
 
 
 @at_every_rate

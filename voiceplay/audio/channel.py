@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
-from scipy.signal import butter, sosfilt, unit_impulse
+from scipy.signal import butter, firwin, sosfilt, unit_impulse
 
 from voiceplay.audio.codecs import G711, G711_RATE, Law
 from voiceplay.audio.samples import Samples, silence
@@ -49,7 +49,9 @@ class TelephoneCodec:
     def __init__(self, rate: int, law: Law = "mulaw") -> None:
         self._band, self._codec = TelephoneBand(rate), G711(law)
         self._step, self._position = rate // G711_RATE, 0
-        self._smooth = _Filter(_butterworth(rate, 10, 3700) * self._step)
+        # Linear in phase: a second recursive filter would smear the pitch pulses, and so change the timbre.
+        taps = firwin(rate // 1000 * 2 + 1, 3900, fs=rate) * self._step
+        self._smooth = _Filter(taps.astype(np.float32))
 
     def __call__(self, frame: Samples) -> Samples:
         kept = slice(-self._position % self._step, None, self._step)
@@ -80,7 +82,7 @@ class Reverb:
         decay = np.exp(np.linspace(0, np.log(1e-3), 1 + round(rt60_ms * rate / 1000), dtype=np.float32))
         tail = random.standard_normal(len(decay), np.float32) * decay
         tail *= np.sqrt(10 ** (tail_db / 10) / np.square(tail).sum())
-        self._response = np.concatenate([unit_impulse(first, dtype=np.float32), tail])
+        self._response = np.concatenate([unit_impulse(first), tail], dtype=np.float32)
         self._response /= np.sqrt(1 + 10 ** (tail_db / 10))
         self._frames = 0
 
@@ -96,7 +98,8 @@ class Reverb:
         count = len(self._heard)
         slot, self._frames = self._frames % count, self._frames + 1
         self._heard[slot] = np.fft.rfft(frame, 2 * len(frame))
-        wet = np.fft.irfft((self._heard * self._spectra[count - 1 - slot :][:count]).sum(axis=0))
+        spectrum = (self._heard * self._spectra[count - 1 - slot :][:count]).sum(axis=0)
+        wet = np.asarray(np.fft.irfft(spectrum), np.float32)
         played: Samples = wet[: len(frame)] + self._overlap
         self._overlap = wet[len(frame) :]
         return played

@@ -47,7 +47,8 @@ class G711:
         self._table = _g711_table(law)
 
     def __call__(self, samples: Samples) -> Samples:
-        return self._table[np.frombuffer(to_pcm(samples), "<u2")]
+        coded: Samples = self._table[np.frombuffer(to_pcm(samples), "<u2")]
+        return coded
 
 
 class Opus:
@@ -62,4 +63,5 @@ class Opus:
 
     def __call__(self, frame: Samples) -> Samples:
         # FFmpeg always decodes at 48 kHz. Nothing was coded above the input's band, so no filter is needed.
-        return self._codec(frame)[:: self._step]
+        decoded: Samples = self._codec(frame)[:: self._step]
+        return decoded
