@@ -70,6 +70,7 @@ def test_flags_set_an_accent_and_its_strength():
     assert "Indian accent is simulated by rules, at strength 0.7" in notes("persona.accent=indian")
     assert "at strength 0.5" in notes("persona.accent.strength=0.5", persona={"accent": "german"})
     assert planned("persona.accent=none", "persona.accent.strength=1", persona="learner")[1].persona.accent is None
+    assert "at strength 0.5" in notes("persona.accent.strength=0.5", "persona.accent=german")
     assert notes() == ""
 
 

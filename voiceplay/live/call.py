@@ -16,7 +16,7 @@ from pipecat.workers.runner import WorkerRunner
 
 from voiceplay.audio.noise import NoiseBed
 from voiceplay.audio.samples import silence
-from voiceplay.caller.brief import brief_of
+from voiceplay.caller.behaviour import PersonaUser
 from voiceplay.caller.sim_user import SimUser
 from voiceplay.caller.speech import Mouth
 from voiceplay.lines.line import Emit, Line
@@ -74,7 +74,7 @@ async def prepare_caller(scenario: Scenario, models: CallerModels, seed: int, wo
     if scenario.noise:
         noise = await asyncio.to_thread(noise_bed, scenario.noise, rate, mouth.level, seed)
     if models.llm and not scenario.script:
-        user = SimUser(brief_of(scenario), models.llm, words_seed)
+        user = PersonaUser(scenario, models.llm, words_seed)
         await user.prepare([])
     return Caller(scenario, seed, models, mouth, fluent, await rehearse(scenario, mouth, fluent, seed), noise, user)
 

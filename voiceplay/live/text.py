@@ -6,7 +6,8 @@ from collections.abc import Callable
 from contextlib import aclosing
 from pathlib import Path
 
-from voiceplay.caller.brief import Turn, brief_of
+from voiceplay.caller.behaviour import PersonaUser
+from voiceplay.caller.brief import Turn
 from voiceplay.caller.sim_user import SimUser, is_repeating
 from voiceplay.lines.chat import TextLine
 from voiceplay.lines.line import Emit, Hangup
@@ -47,7 +48,7 @@ async def place_text_call(
         line = new_line(recorder.event, now_ms)
         try:
             async with asyncio.timeout(scenario.limits.duration_s):
-                user = SimUser(brief_of(scenario), llm, seed, aloud=False) if llm and not scenario.script else None
+                user = PersonaUser(scenario, llm, seed, aloud=False) if llm and not scenario.script else None
                 end = await _converse(scenario, user, line, recorder.event, now_ms)
         finally:
             await line.close()

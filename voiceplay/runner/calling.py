@@ -22,6 +22,7 @@ from voiceplay.models.loading import ModelPool, fetch_language_model, fetch_mode
 from voiceplay.processes import Shared, side_by_side
 from voiceplay.record.secrets import Scrubber
 from voiceplay.record.store import Watch
+from voiceplay.spec.casting import check_voice, needs_a_voice
 from voiceplay.spec.settings import Plan
 
 
@@ -43,7 +44,7 @@ class Dialler:
             if not plan.scenario.script:
                 fetch_language_model(plan.settings.pipeline)
         for plan in spoken:
-            fetch_models(plan.settings.pipeline, plan.scenario.persona)
+            fetch_models(plan.settings.pipeline, plan.scenario.persona, speaks=needs_a_voice(plan.scenario))
         self._demo_server = fetch_demo() if any(plan.scenario.agent.kind == "demo" for plan in spoken) else None
 
     def is_text(self, plan: Plan) -> bool:
@@ -54,6 +55,7 @@ class Dialler:
         Toolbox(scenario.tools)
         faults = faults_of(agent.address or "") if agent.kind == "demo" else frozenset()
         if not self.is_text(plan):
+            check_voice(plan.settings.pipeline, scenario)
             if agent.kind == "livekit":
                 server_from_environment()
         elif agent.kind not in ("demo", "chat"):
@@ -71,7 +73,11 @@ class Dialler:
             return
         async with side_by_side() as group:
             group.create_task(self._destination(plan))
-            group.create_task(self._models.for_caller(pipeline, scenario.persona, thinks=not scenario.script))
+            group.create_task(
+                self._models.for_caller(
+                    pipeline, scenario.persona, thinks=not scenario.script, speaks=needs_a_voice(scenario)
+                )
+            )
             group.create_task(asyncio.to_thread(__import__, "voiceplay.live.call"))
             if scenario.tools:
                 group.create_task(self._tool_server(plan))
@@ -87,7 +93,9 @@ class Dialler:
             return
         from voiceplay.live.call import place_call, prepare_caller  # Pipecat takes seconds to import
 
-        models = await self._models.for_caller(pipeline, scenario.persona, thinks=not scenario.script)
+        models = await self._models.for_caller(
+            pipeline, scenario.persona, thinks=not scenario.script, speaks=needs_a_voice(scenario)
+        )
         caller = await prepare_caller(scenario, models, seed, caller_seed)
         destination = await self._destination(plan)
         with ExitStack() as serving:

@@ -103,6 +103,8 @@ class Scenario(Model):
     def _has_a_caller(self) -> Self:
         if not self.goal and not self.script:
             raise ValueError("a scenario needs a `goal` or a `script`.")
+        if self.channel:
+            self.channel.check_rate(self.agent.sample_rate)
         return self
 
     @property

@@ -17,13 +17,14 @@ from voiceplay.spec.agent import secrets_in
 from voiceplay.spec.document import Text, parse_yaml, read_document
 from voiceplay.spec.library import PERSONAS, PIPELINES, SCENARIOS, Library
 from voiceplay.spec.model import MisplacedError, Model, canonical, canonical_keys, suggest
+from voiceplay.spec.persona import spell_out
 from voiceplay.spec.pipeline import Pipeline, Service
 from voiceplay.spec.scenario import Scenario
 
 PROJECT_FILE = "voiceplay.yaml"
 MAX_SEED = 2**31
 _LISTS = ("script", "barge_in", "expect", "tools")
-_SHORTHANDS = {"script[]": "text", "expect[]": "criterion", "accent": "name"}
+_SHORTHANDS = {"script[]": "text", "expect[]": "criterion"}
 Layer = dict[Text, Any]
 
 
@@ -200,6 +201,8 @@ def _expanded(layer: Layer) -> Layer:
             layer[key] = {key.like("address" if key == "agent" else "clip"): value}
         elif isinstance(value, dict) and key == "agent":
             layer[key] = canonical_keys(value)
+        if key == "persona" and isinstance(layer[key], dict):
+            spell_out(layer[key])
     return layer
 
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from voiceplay.errors import InputError
+from voiceplay.spec.agent import CHAT_PREFIX
+from voiceplay.spec.casting import check_voice
 from voiceplay.spec.document import read_document
 from voiceplay.spec.kinds import files_in, kind_of
 from voiceplay.spec.model import Model
@@ -37,6 +39,11 @@ def _validate(file: Path, overrides: Overrides) -> None:
         case "project":
             check_project_file(file)
         case "scenario":
-            load_plan(file, overrides)
+            plan = load_plan(file, overrides)
+            try:
+                if not (plan.scenario.agent.address or "").startswith(CHAT_PREFIX):
+                    check_voice(plan.settings.pipeline, plan.scenario)
+            except InputError as error:
+                raise InputError(f"{file}: {error}") from None
         case kind:
             _MODELS[kind].parse(read_document(file), f"{file}:1")
