@@ -47,9 +47,8 @@ def editor_schema() -> dict[str, Any]:
     schema.pop("required")
     short = {model.__name__ for model in _subclasses(Model) if model.shorthand} | {"Persona"}
     for name in short & schema["$defs"].keys():
-        schema["$defs"][name]["type"] = (
-            ["object", "string", "array"] if name in ("Says", "Wording") else ["object", "string"]
-        )
+        schema["$defs"][name]["type"] = ["object", "string"] + ["array"] * (name in ("Says", "Wording"))
+    schema["$defs"]["Disfluency"]["type"] = ["object", "number"]
     schema["properties"] |= {
         "facts": {"type": ["object", "string", "array"]},
         "judges": {"type": ["object", "array", "string"]},
