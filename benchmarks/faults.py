@@ -42,6 +42,13 @@ EXPECTED = {
     "stops_for_backchannel": ("backchannel", "barge_in[1]: the agent should continue"),
 }
 """For each fault: a scenario, and how the name of the check that must fail begins."""
+CAUSES = dict.fromkeys(IN_WORDS, "reasoning") | {
+    **dict.fromkeys(("clips_speech", "dead_air", "stalls"), "speaking"),
+    **dict.fromkeys(("cuts_in", "hangs_up", "ignores_barge_in", "mute_after_barge_in", "slow"), "turn_taking"),
+    "stops_for_backchannel": "turn_taking",
+    "deaf_to_short_words": "hearing",
+}
+"""What `--diagnose` should say, if that option is given."""
 
 Call = dict[str, Any]
 
@@ -97,7 +104,15 @@ async def faults(folder: Path, names: Sequence[str], options: Sequence[str]) -> 
         f"Caught {caught} of {len(names)}. The sound demo passed {len(probes) - len(unsound)} of {len(probes)} probes."
     )
     print(*(f"- {probe}: {_why_not(calls[probe])}\n" for probe in unsound), sep="", flush=True)
+    if "--diagnose" in options:
+        _print_diagnoses({fault: calls[fault]["diagnosis"] or {"cause": "none", "reason": ""} for fault in names})
     return caught == len(names) and not unsound
+
+
+def _print_diagnoses(found: dict[str, dict[str, Any]]) -> None:
+    rows = [(f"`{fault}`", CAUSES[fault], own["cause"], own["reason"]) for fault, own in found.items()]
+    _table(("Fault", "Cause", "Diagnosis", "Why"), *rows)
+    print(f"The right cause for {sum(row[1] == row[2] for row in rows)} of {len(rows)}.\n", flush=True)
 
 
 async def sound(folder: Path, count: int, options: Sequence[str]) -> bool:

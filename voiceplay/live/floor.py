@@ -10,6 +10,7 @@ from voiceplay.record.events import Event, State, ToolCall
 _STOP_MS = 600
 _REPLY_PAUSE_MS = 300
 _TALKED_ON_MS = 1000
+_AUDIO_LAG_MS = 1000
 NEVER = -math.inf
 
 
@@ -28,7 +29,7 @@ class Floor:
         self.caller_free_ms = NEVER
         """When the caller last finished anything, a probe that calls for no reply included."""
         self.last_tool_ms = NEVER
-        self._state = ""
+        self._state, self._state_since_ms = "", NEVER
         self._running_tools: set[str] = set()
         self._tick = asyncio.Event()
 
@@ -51,7 +52,7 @@ class Floor:
 
     def note(self, event: Event) -> None:
         if isinstance(event, State):
-            self._state = event.state
+            self._state, self._state_since_ms = event.state, event.at_ms
         elif isinstance(event, ToolCall):
             (self._running_tools.add if event.status == "running" else self._running_tools.discard)(event.id)
             self.last_tool_ms = event.at_ms
@@ -69,7 +70,9 @@ class Floor:
 
     @property
     def agent_busy(self) -> bool:
-        return bool(self._running_tools) or self._state in ("initializing", "thinking")
+        """An agent says that it is speaking a little before its audio arrives."""
+        is_due = self._state == "speaking" and self.agent_until_ms < self._state_since_ms > self.now_ms - _AUDIO_LAG_MS
+        return is_due or bool(self._running_tools) or self._state in ("initializing", "thinking")
 
     @property
     def agent_replied(self) -> bool:

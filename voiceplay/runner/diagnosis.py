@@ -30,18 +30,26 @@ async def diagnose(suite: Suite, jobs: int, say: Callable[[str], None]) -> None:
             failed.append(call)
         elif call.verdict == "inconclusive" and erred:
             _keep(run, call, Diagnosis(cause="tester", reason=f"{erred.name}: {erred.reason}"))
-    replays: dict[str, dict[str, Slot]] = {call.id: _replays(call, suite.slot_of(call), run) for call in failed}
-    found: dict[str | None, tuple[Path, CallResult]] = {}
+    found: dict[str, dict[str, tuple[Path, CallResult]]] = {call.id: {} for call in failed}
     for in_text in (True, False):
-        slots = [slot for own in replays.values() for name, slot in own.items() if (name == "text") == in_text]
-        if slots:
-            say(f"Replays {'in text' if in_text else 'in audio'}: {len(slots)}.")
-            replaying = await asyncio.to_thread(Suite, Batch(slots, in_text), jobs)
-            await replaying.run()
-            result = replaying.result()
-            found |= {call.scenario: (Path(result.dir, call.id), call) for call in result.calls}
+        wanted = {
+            slot.plan.id: (call, name, slot)
+            for call in failed
+            if _diagnosis(call, found[call.id]).cause != "reasoning"  # text has shown it, and audio costs more
+            for name, slot in _replays(call, suite.slot_of(call), run).items()
+            if (name == "text") == in_text
+        }
+        if not wanted:
+            continue
+        say(f"Replays {'in text' if in_text else 'in audio'}: {len(wanted)}.")
+        replaying = await asyncio.to_thread(Suite, Batch([slot for *_, slot in wanted.values()], in_text), jobs)
+        await replaying.run()
+        result = replaying.result()
+        for replay in result.calls:
+            call, name, _ = wanted[replay.scenario or ""]
+            found[call.id][name] = Path(result.dir, replay.id), replay
     for call in failed:
-        _keep(run, call, _diagnosis(call, {name: found[slot.plan.id] for name, slot in replays[call.id].items()}))
+        _keep(run, call, _diagnosis(call, found[call.id]))
 
 
 def _diagnosis(call: CallResult, replays: Mapping[str, tuple[Path, CallResult]]) -> Diagnosis:
