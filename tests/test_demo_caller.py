@@ -9,6 +9,7 @@ from voiceplay.audio.files import read_mono
 from voiceplay.caller.speech import Mouth
 from voiceplay.record.events import Played
 from voiceplay.scoring.tester import first_fault
+from voiceplay.spec.persona import Persona
 
 
 @pytest.mark.parametrize(("text", "spoken"), [("Mm-hm.", "Um-hum."), ("mhm, yes", "Um-hum, yes"), ("MHM 4", "MHM 4")])
@@ -19,7 +20,7 @@ async def test_a_hum_is_not_spelled_out(wav, text, spoken):
         asked.append(words)
         return read_mono(Path(wav("Okay.")), rate)
 
-    clip = await Mouth(SimpleNamespace(speak=speak), 16_000, []).clip(text)
+    clip = await Mouth(SimpleNamespace(speak=speak), 16_000, [], Persona(), 0).clip(text)
     assert (asked, clip.text) == ([spoken], text)
 
 

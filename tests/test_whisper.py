@@ -37,7 +37,10 @@ def test_silence_has_no_words(whisper, length):
     assert whisper.hear(silence(length)) == ""
 
 
-@pytest.mark.parametrize("bed", sorted((BUILTIN / "noise_clips").glob("*.ogg")), ids=lambda bed: bed.stem)
+BEDS = sorted(bed for bed in (BUILTIN / "noise_clips").glob("*.ogg") if bed.stem != "television")  # it does talk
+
+
+@pytest.mark.parametrize("bed", BEDS, ids=lambda bed: bed.stem)
 def test_a_noise_bed_has_no_words(whisper, bed):
     assert whisper.hear(read_mono(bed, MODEL_RATE)[: 3 * MODEL_RATE]) == ""
 
