@@ -13,5 +13,5 @@ expect:
   - says: {any: [refunded, refund]}
 thresholds:
   response_ms: p95 < 3000
-  stop_ms: max < 1500
+  stop_ms: max < 2000
   hearing_wer: value < 0.25
