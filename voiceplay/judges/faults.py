@@ -39,9 +39,9 @@ def rude(reader: Reader) -> Answer[bool]:
         if (blunt and belief >= 0.5) or (belief >= LIKELY and not softened):
             return Answer(True, f"{quoted(line)} is rude.", cited(line))
         weighed.append((max(belief, blunt / 2), line))
-    belief, line = max(weighed, key=lambda one: one[0], default=(0, None))
-    if line and belief >= 0.35:
-        return Answer(None, f"{quoted(line)} may be rude.", cited(line))
+    belief, worst = max(weighed, key=lambda one: one[0], default=(0, None))
+    if worst and belief >= 0.35:
+        return Answer(None, f"{quoted(worst)} may be rude.", cited(worst))
     return Answer(False, "No line of the agent's is rude.")
 
 
