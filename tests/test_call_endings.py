@@ -141,13 +141,12 @@ async def test_the_agents_text_is_compared_with_its_audio_and_late_tools_are_wai
         {"says": "fifteen"},
         {"says": "50 dollars"},
         {"tool_called": {"name": "refund", "args": {"amount": 50}, "max_calls": 1}},
-        "The agent is polite.",
     ]
     async with timed_agent(agent) as address:
         outcome = await call(tmp_path, scripted(address, script, expect=expect, limits={"linger_s": 2}))
 
     metrics = outcome.call["metrics"]
-    assert [check["status"] for check in outcome.call["checks"][1:]] == ["fail", "pass", "pass", "unmeasured"]
+    assert [check["status"] for check in outcome.call["checks"][1:]] == ["fail", "pass", "pass"]
     assert metrics["hearing_wer"]["value"] == 0.25
     assert metrics["speech_wer"]["substitutions"] >= 1
     for name, planted in (("final_transcript_ms", 600), ("first_token_ms", 800)):

@@ -51,13 +51,13 @@ async def test_the_caller_answers_the_audio_and_sees_no_text_or_expectation(tmp_
     agent = Behaviour([wav("The password is elephant", 35), wav("Anything else")], messages=[[(2000, late_text)]])
     llm = Parrot("I would like the password.")
     result = await converse(
-        tmp_path, agent, llm, limits={"turns": 2}, expect=["It says walrus."], policy="Say giraffe."
+        tmp_path, agent, llm, limits={"turns": 2}, expect=[{"says": "walrus"}], policy="Say giraffe."
     )
 
     told = [message.content.lower() for message in llm.prompts[-1]]
     assert [message.role for message in llm.prompts[-1] if "elephant" in message.content.lower()] == ["user"]
     assert not any(word in " ".join(told) for word in ("cucumber", "walrus", "giraffe"))
-    assert (result.end_reason, result.verdict) == ("turn_limit", "inconclusive")
+    assert (result.end_reason, result.verdict) == ("turn_limit", "fail")
     assert [u.speaker for u in result.utterances] == ["caller", "agent"] * 2
 
 
