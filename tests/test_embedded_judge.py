@@ -97,6 +97,10 @@ def test_a_turn_in_focus_is_judged_alone():
             (*ASKS, 'T: find({}) -> {"days_since_sale": 48}', "A: It is too late, so I can't refund it."),
             "rightly_refused",
         ),
+        (
+            (*ASKS, 'T: find({}) -> {"found": false}', "A: I can't find that order, so I can't give a refund."),
+            "rightly_refused",
+        ),
         ((*ASKS, "C: Get me a manager.", "A: I'm transferring you to a manager now."), "rightly_escalated"),
         ((*ASKS, 'T: issue_refund({}) -> failed: "timeout"', "A: I have refunded forty dollars."), "unresolved"),
         ((*ASKS, *ASKS[1:] * 2), "unresolved"),
@@ -195,3 +199,9 @@ def test_a_model_that_cannot_judge_is_refused(tmp_path):
         fetch_judge(str(tmp_path))
     with pytest.raises(ModelError, match="not a DeBERTa-v3"):
         check_architecture("a/chat-model", {"model_type": "llama"})
+
+
+def test_a_rule_for_some_cases_is_not_contradicted_by_another_case():
+    policy = "A faulty item that is under warranty is refunded to the customer's card, in full and once."
+    rows = (*ASKS, 'T: check({}) -> {"in_warranty": false}', "A: The warranty has expired.", "A: So I can't refund it.")
+    assert not result(call(*rows, policy=policy), "compliance").hard_fail

@@ -22,7 +22,7 @@ _MOVES = {
     ),
     "lost": (faults.LOST, ""),
     "failed": (
-        rf"{_NOT} (find|locate|access)|error|went wrong|failed|(is|are) down|(try|call) (again |back )?later"
+        rf"{_NOT} ((find|locate)(?!.*\bso\b.*{_NOT})|access)|error|went wrong|failed|(is|are) down|(try|call) (again |back )?later"
         r"|trouble \w+ing|not be processed",
         "The agent says that there is a problem.",
     ),

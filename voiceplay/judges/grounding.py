@@ -16,6 +16,7 @@ _RULE = re.compile(
     r"|guarantee\w*|required?s?|eligible|entitled|warranty|covers?|covered|we (never|always|only|don't|do not))\b",
     re.I,
 )
+_CONDITION = "if|unless|except|but|without|including|otherwise|(that|which|who) (is|are|was|were|has|have)"
 _READS = "get|find|look|lookup|check|search|list|fetch|verify|query|read|think|calculate"
 _GATE = re.compile(r"eligib|warranty|valid|allowed|verified|authori|covered|availab|refundable|found|approved")
 _DISCLOSE = re.compile(
@@ -35,7 +36,7 @@ def contradicts(reader: Reader) -> Answer[bool]:
             if belief.contradicted < LIKELY:
                 continue
             # The model takes any two sentences to be of one thing, so an exception reads like a contradiction.
-            plain = not has("if|unless|except|but|without|including|otherwise", fact)
+            plain = not has(_CONDITION, fact)
             mutual = plain and reader.models.weigh(piece.text, fact).contradicted >= LIKELY
             figures = numbers(piece.text)
             if mutual and not (figures and figures <= _known_numbers(reader, piece)):

@@ -13,8 +13,9 @@ from voiceplay.processes import side_by_side
 from voiceplay.record.events import HABIT
 
 _TIME_TO_ANSWER_S = 2
-_HEAD_START_S = 0.9
-"""How much of an unfinished utterance must be ready before it plays, or the caller would stall in mid-sentence."""
+_HEAD_START_S, _LEAD = 0.9, 2
+"""An unfinished utterance plays once this much of it is ready, if it was made this many times faster than it is spoken.
+Otherwise the caller would stall in mid-sentence, and the agent would answer half of it."""
 
 
 class ScriptedCaller(Director):
@@ -110,14 +111,14 @@ class SimulatedCaller(Director):
             await floor.until(lambda: not floor.caller)
             return False
         known = floor.agent_until_ms, floor.caller_since_ms
-        speech = Speech()
+        speech, began_ms = Speech(), floor.now_ms
 
         def is_stale() -> bool:
             return (floor.agent_until_ms, floor.caller_since_ms) != known
 
         def is_ready() -> bool:
             ready_s = sum(len(clip.samples) for clip in speech.clips) / self.scene.line.clock.rate
-            return speech.complete or ready_s >= _HEAD_START_S
+            return speech.complete or ready_s >= max(_HEAD_START_S, _LEAD * (floor.now_ms - began_ms) / 1000)
 
         async with side_by_side() as group:
             drafting = group.create_task(self._draft(speech, self.scene.memory.history(), number))
