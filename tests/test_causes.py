@@ -6,6 +6,8 @@ from voiceplay.analysis.results import Metric, Utterance
 from voiceplay.record.events import Transcript
 from voiceplay.scoring.causes import cause_of
 from voiceplay.scoring.results import CallResult, Check
+from voiceplay.scoring.sweeps import sum_up
+from voiceplay.spec.sweep import Design
 
 WORDS = Check(name="says refund", kind="words", status="fail", reason="never heard 'refund'")
 PROBE = Check(name="barge_in[1]", kind="barge_in", status="fail", reason="it talked on")
@@ -57,3 +59,11 @@ def test_the_first_condition_that_repeats_the_failure_points_to_its_cause(check,
 def test_a_silent_agent_is_traced_by_the_last_text_it_published(published, cause):
     events = [Transcript(at_ms=1000, speaker=speaker, segment="1", text="Yes.", final=True) for speaker in published]
     assert cause_of(call(SILENT), {"clean": call(SILENT)}, events)[0] == cause
+
+
+def test_a_sweep_counts_a_call_that_was_never_heard_as_wholly_wrong():
+    calls = [call(hearing_wer=0.2), call(SILENT, hearing_wer=None)]
+    for one in calls:
+        one.cell, one.utterances[0].said, one.metrics["response_ms"] = {"noise.snr_db": "0"}, "Hello.", Metric()
+    (cell,) = sum_up(Design(vary={"noise.snr_db": ["0"]}), calls).cells
+    assert (cell.wer.value, cell.wer.count) == (0.6, 2)

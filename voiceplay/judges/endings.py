@@ -22,8 +22,8 @@ _MOVES = {
     ),
     "lost": (faults.LOST, ""),
     "failed": (
-        rf"{_NOT} ((find|locate)(?!.*\bso\b.*{_NOT})|access)|error|went wrong|failed|(is|are) down|(try|call) (again |back )?later"
-        r"|trouble \w+ing|not be processed",
+        rf"{_NOT} ((find|locate)(?!.*\bso\b.*{_NOT})|access)|error|went wrong|failed|(is|are) down"
+        r"|(try|call) (again |back )?later|trouble \w+ing|not be processed",
         "The agent says that there is a problem.",
     ),
     "refused": (

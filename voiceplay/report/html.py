@@ -75,7 +75,12 @@ def _sweep(run: Path, sweep: Sweep) -> dict[str, object]:
     svg = sweep_svg(sweep)
     store.write_whole(run / SWEEP_PLOTS, svg)
     store.write_whole(run / SWEEP_TABLE, sweep_csv(sweep))
-    return {"rows": rows(sweep), "limits": list(map(limit_sentence, sweep.limits)), "svg": svg.encode()}
+    return {
+        "rows": rows(sweep),
+        "limits": list(map(limit_sentence, sweep.limits)),
+        "svg": svg.encode(),
+        "notes": sweep.caller_notes,
+    }
 
 
 def _section(run: Path, call: CallResult, anchor: str) -> _Section:

@@ -5,7 +5,6 @@ import io
 import re
 
 from rich.console import Console
-from rich.table import Column, Table
 
 from voiceplay.report.terminal import STYLES, plain
 from voiceplay.report.wording import verdict_of
@@ -59,15 +58,14 @@ def limit_sentence(limit: Limit) -> str:
 
 
 def print_sweep(console: Console, sweep: Sweep) -> None:
-    header, *body = rows(sweep)
-    columns = (Column(plain(name), justify="right", overflow="fold") for name in header)
-    table = Table(*columns, box=None, pad_edge=False, header_style="dim")
-    for cell, row in zip(sweep.cells, body, strict=True):
-        style = STYLES[verdict_of(cell.pass_rate)]
-        table.add_row(*(plain(text, style if place == len(sweep.keys) else "") for place, text in enumerate(row)))
+    """Rows run past a narrow terminal's edge, since a folded number is hard to read."""
+    table = rows(sweep)
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     console.print()
-    console.print(table)
-    console.print(plain("Brackets hold 95% intervals.", "dim"))
+    for row, style in zip(table, ["dim", *(STYLES[verdict_of(cell.pass_rate)] for cell in sweep.cells)], strict=True):
+        console.print(plain("  ".join(map(str.rjust, row, widths)), style), soft_wrap=True)
+    for note in ("Brackets hold 95% intervals.", *sweep.caller_notes):
+        console.print(plain(note, "dim"), soft_wrap=True)
     for limit in sweep.limits:
         console.print(plain(limit_sentence(limit), "bold"), soft_wrap=True)
 

@@ -132,7 +132,7 @@ class Interval(BaseModel):
     value: float
     low: float | None = None
     high: float | None = None
-    """At 95%. One reading gives none."""
+    """At 95%. Readings that are all the same give none."""
     count: int
 
 
@@ -164,6 +164,7 @@ class Sweep(BaseModel):
     wer_metric: str
     cells: list[Cell]
     limits: list[Limit]
+    caller_notes: list[str] = []
 
 
 class RunResult(BaseModel):

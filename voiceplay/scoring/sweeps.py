@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 
+from voiceplay.record.events import EndReason
 from voiceplay.scoring.limit import Estimate, LimitSearch
 from voiceplay.scoring.rates import pass_rates, wilson
 from voiceplay.scoring.results import CallResult, Cell, Interval, Limit, Sweep
@@ -26,13 +27,22 @@ def sum_up(design: Design, calls: Sequence[CallResult]) -> Sweep:
     cells = sorted((_cell(dict(values), own, wer) for values, own in groups.items()), key=order)
     limits = [_limit(design.limit, values, calls) for values in design.cells] if design.limit else []
     keys = [*design.vary, *([design.limit.key] if design.limit else [])]
-    return Sweep(keys=keys, wer_metric=wer, cells=cells, limits=limits)
+    notes = list(dict.fromkeys(note for call in calls for note in call.caller_notes))
+    return Sweep(keys=keys, wer_metric=wer, cells=cells, limits=limits, caller_notes=notes)
 
 
 def _cell(values: dict[str, str], calls: Sequence[CallResult], wer: str) -> Cell:
     """A call with a tester's error tells nothing of the agent."""
     sound = [call for call in calls if not any(check.kind == "tester" for check in call.checks)]
-    steps = [(e.heard, e.tool_argument, e.read_back) for call in sound for e in call.entities if e.spoken]
+    # An agent that publishes transcripts, and gave none in a call, heard nothing. Leaving that out would flatter it.
+    deaf = [call for call in sound if wer == "hearing_wer" and _went_unheard(call)]
+    wers = [1.0 if call in deaf else call.metrics[wer].value for call in sound]
+    steps = [
+        (False if call in deaf else one.heard, one.tool_argument, one.read_back)
+        for call in sound
+        for one in call.entities
+        if one.spoken
+    ]
     right = [False not in seen for seen in steps if seen != (None, None, None)]
     entities = None
     if right:
@@ -42,10 +52,15 @@ def _cell(values: dict[str, str], calls: Sequence[CallResult], wer: str) -> Cell
         values=values,
         calls=[call.id for call in calls],
         pass_rate=pass_rates(calls)[0],
-        wer=mean_interval([call.metrics[wer].value for call in sound]),
+        wer=mean_interval(wers),
         entity_accuracy=entities,
         response_ms=mean_interval([call.metrics["response_ms"].p50 for call in sound]),
     )
+
+
+def _went_unheard(call: CallResult) -> bool:
+    spoke = any(one.speaker == "caller" and one.said for one in call.utterances)
+    return spoke and call.end_reason == EndReason.SILENCE_LIMIT and call.metrics["hearing_wer"].value is None
 
 
 def mean_interval(readings: Sequence[float | None]) -> Interval | None:
@@ -55,8 +70,8 @@ def mean_interval(readings: Sequence[float | None]) -> Interval | None:
     if not (known := [reading for reading in readings if reading is not None]):
         return None
     mean, count = fmean(known), len(known)
-    if count == 1:
-        return Interval(value=round(mean, 4), count=1)
+    if len(set(known)) == 1:
+        return Interval(value=round(mean, 4), count=count)
     reach = float(stdtrit(count - 1, 0.975)) * stdev(known) / count**0.5
     return Interval(value=round(mean, 4), low=round(max(0, mean - reach), 4), high=round(mean + reach, 4), count=count)
 
