@@ -157,7 +157,7 @@ def call_info(plan: Plan, text_only: bool) -> store.CallInfo:
         id=plan.id,
         started=datetime.now(UTC),
         cell=dict(plan.cell),
-        mode="text" if text_only or plan.scenario.agent.kind == "chat" else "audio",
+        mode="text" if plan.is_in_text(text_only) else "audio",
         text_only=text_only,
         media_hash=media.hexdigest()[:16] if plan.scenario.audio_files else "",
         pipeline=plan.settings.pipeline.public(),

@@ -18,7 +18,7 @@ from voiceplay.lines.websocket import WebSocketLine
 from voiceplay.live.text import place_text_call
 from voiceplay.mocks.server import ToolServer, serve_tools
 from voiceplay.mocks.toolbox import ServedTools, Toolbox
-from voiceplay.models.loading import ModelPool, fetch_language_model, fetch_models
+from voiceplay.models.loading import CallerModels, ModelPool, fetch_language_model, fetch_models
 from voiceplay.processes import Shared, side_by_side
 from voiceplay.record.secrets import Scrubber
 from voiceplay.record.store import Watch
@@ -48,7 +48,7 @@ class Dialler:
         self._demo_server = fetch_demo() if any(plan.scenario.agent.kind == "demo" for plan in spoken) else None
 
     def is_text(self, plan: Plan) -> bool:
-        return self._text_only or plan.scenario.agent.kind == "chat"
+        return plan.is_in_text(self._text_only)
 
     def _check(self, plan: Plan) -> None:
         scenario, agent = plan.scenario, plan.scenario.agent.resolved()
@@ -73,11 +73,7 @@ class Dialler:
             return
         async with side_by_side() as group:
             group.create_task(self._destination(plan))
-            group.create_task(
-                self._models.for_caller(
-                    pipeline, scenario.persona, thinks=not scenario.script, speaks=needs_a_voice(scenario)
-                )
-            )
+            group.create_task(self._caller_models(plan))
             group.create_task(asyncio.to_thread(__import__, "voiceplay.live.call"))
             if scenario.tools:
                 group.create_task(self._tool_server(plan))
@@ -93,9 +89,7 @@ class Dialler:
             return
         from voiceplay.live.call import place_call, prepare_caller  # Pipecat takes seconds to import
 
-        models = await self._models.for_caller(
-            pipeline, scenario.persona, thinks=not scenario.script, speaks=needs_a_voice(scenario)
-        )
+        models = await self._caller_models(plan)
         caller = await prepare_caller(scenario, models, seed, caller_seed)
         destination = await self._destination(plan)
         with ExitStack() as serving:
@@ -104,6 +98,11 @@ class Dialler:
                 toolbox, server = Toolbox(scenario.tools), await self._tool_server(plan)
                 tools = ServedTools(toolbox, serving.enter_context(server.serving(toolbox)))
             await place_call(caller, partial(_new_line, plan, destination, tools), folder, scrub, watch)
+
+    async def _caller_models(self, plan: Plan) -> CallerModels:
+        scenario = plan.scenario
+        thinks, speaks = not scenario.script, needs_a_voice(scenario)
+        return await self._models.for_caller(plan.settings.pipeline, scenario.persona, thinks=thinks, speaks=speaks)
 
     async def _destination(self, plan: Plan) -> Destination:
         agent = plan.scenario.agent.resolved()

@@ -35,11 +35,11 @@ def _cell(values: dict[str, str], calls: Sequence[CallResult], wer: str) -> Cell
     """A call with a tester's error tells nothing of the agent."""
     sound = [call for call in calls if not any(check.kind == "tester" for check in call.checks)]
     # An agent that publishes transcripts, and gave none in a call, heard nothing. Leaving that out would flatter it.
-    deaf = [call for call in sound if wer == "hearing_wer" and _went_unheard(call)]
-    wers = [1.0 if call in deaf else call.metrics[wer].value for call in sound]
+    deaf = [wer == "hearing_wer" and _went_unheard(call) for call in sound]
+    wers = [1.0 if unheard else call.metrics[wer].value for call, unheard in zip(sound, deaf, strict=True)]
     steps = [
-        (False if call in deaf else one.heard, one.tool_argument, one.read_back)
-        for call in sound
+        (False if unheard else one.heard, one.tool_argument, one.read_back)
+        for call, unheard in zip(sound, deaf, strict=True)
         for one in call.entities
         if one.spoken
     ]

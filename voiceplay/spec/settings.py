@@ -58,6 +58,9 @@ class Plan:
     cell: Mapping[str, str] = field(default_factory=dict)
     """In a sweep, the value of each key that is varied."""
 
+    def is_in_text(self, text_only: bool) -> bool:
+        return text_only or self.scenario.agent.kind == "chat"
+
     def secrets(self) -> set[str]:
         """What must never be written down, even if the agent or a model echoes it."""
         scenario = self.scenario
